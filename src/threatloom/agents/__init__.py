@@ -1,0 +1,1 @@
+"""The four roles, and the two teams that fill them."""

@@ -1,0 +1,23 @@
+"""What the extractor's outputs stand for. All of it is plain words, none of it an ontology's."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+MODALITIES = ("asserted", "hedged", "denied")
+
+
+@dataclass(frozen=True)
+class Labels:
+    categories: list[str]
+    hints: list[str]
+    hint_categories: list[list[int]]  # for each hint, the categories that it was seen with
+    meanings: list[str]
+    small_words: list[str]
+
+    @classmethod
+    def load(cls, path: Path) -> "Labels":
+        return cls(**json.loads(path.read_text(encoding="utf-8")))
+
+    def save(self, path: Path) -> None:
+        path.write_text(json.dumps(asdict(self)) + "\n", encoding="utf-8")

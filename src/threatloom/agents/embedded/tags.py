@@ -1,0 +1,47 @@
+"""Mention tags, and the best consistent reading of a row of tag scores."""
+
+import numpy as np
+
+from threatloom.agents.embedded.words import Floats, Ints
+
+OUTSIDE, BEGIN, INSIDE, END, SINGLE = range(5)
+LONGEST_MENTION = 16  # words; 99.9% of the labelled mentions fit
+
+
+def tags_of(mentions: Ints, length: int) -> Ints:
+    """The tag of each word, from rows of first and last word."""
+    tags = np.full(length, OUTSIDE)
+    for first, last in mentions:
+        tags[first : last + 1] = INSIDE
+        tags[first], tags[last] = (SINGLE, SINGLE) if first == last else (BEGIN, END)
+    return tags
+
+
+def best_mentions(scores: Floats, sentences: Ints, eagerness: float) -> Ints:
+    """Viterbi over log-probabilities: rows of first and last word, none crossing a sentence.
+
+    `eagerness` is added for each mention, so a larger value proposes more of them.
+    """
+    rows, sentence = scores.tolist(), sentences.tolist()
+    totals = [0.0]
+    opened: list[int | None] = []  # where the best mention that ends at each word starts
+    for last, row in enumerate(rows):
+        best, start = totals[last] + row[OUTSIDE], None
+        if (total := totals[last] + row[SINGLE] + eagerness) > best:
+            best, start = total, last
+        tail = row[END] + eagerness
+        for first in range(last - 1, max(last - LONGEST_MENTION, -1), -1):
+            if sentence[first] != sentence[last]:
+                break
+            if (total := totals[first] + rows[first][BEGIN] + tail) > best:
+                best, start = total, first
+            tail += rows[first][INSIDE]
+        totals.append(best)
+        opened.append(start)
+    mentions, last = [], len(rows) - 1
+    while last >= 0:
+        if (start := opened[last]) is not None:
+            mentions.append((start, last))
+            last = start
+        last -= 1
+    return np.array(mentions[::-1], np.int64).reshape(-1, 2)

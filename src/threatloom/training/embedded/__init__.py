@@ -1,0 +1,1 @@
+"""Trains the embedded team and exports it to ONNX."""

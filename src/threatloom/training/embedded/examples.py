@@ -1,0 +1,127 @@
+"""From a labelled passage to the targets of the extractor's heads."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from threatloom.agents.embedded.labels import Labels
+from threatloom.agents.embedded.phrases import LONGEST_PHRASE, STOP, Inflector
+from threatloom.agents.embedded.words import Ints, Words, split_words
+from threatloom.training.embedded.passages import Passage, Statement
+
+FEWEST_USES = 5  # of a hint or a small word, for it to get an output of its own
+_PHRASE_WORD = re.compile(r"\w+|\S")
+
+
+@dataclass(frozen=True)
+class Mention:
+    first: int
+    last: int
+    thing: int  # -1 for a mention that the tagger proposed and the labels lack
+    is_name: bool
+
+
+@dataclass(frozen=True)
+class Example:
+    passage: Passage
+    words: Words
+    mentions: list[Mention]
+
+
+def example_of(passage: Passage, tokenizer: Tokenizer) -> Example:
+    """Place the labels on words. Of overlapping mentions, one that a fact needs wins."""
+    words = split_words(tokenizer, passage.text, [start for start, _ in passage.sentences])
+    needed = {(end, s.sentence) for s in passage.statements for end in (s.subject, s.object)}
+    candidates = []
+    for number, thing in enumerate(passage.things):
+        for is_name, spans in ((True, thing.names), (False, thing.anaphors)):
+            for start, end in spans:
+                inside = np.flatnonzero((words.ends > start) & (words.starts < end))
+                if len(inside):
+                    rank = ((number, words.sentences[inside[0]]) in needed, is_name, len(inside))
+                    candidates.append((rank, Mention(inside[0], inside[-1], number, is_name)))
+    taken, mentions = np.zeros(len(words), bool), []
+    for _, mention in sorted(candidates, key=lambda item: item[0], reverse=True):
+        if not taken[mention.first : mention.last + 1].any():
+            taken[mention.first : mention.last + 1] = True
+            mentions.append(mention)
+    return Example(passage, words, sorted(mentions, key=lambda mention: mention.first))
+
+
+def stating_pairs(
+    statement: Statement, mentions: Sequence[Mention], words: Words
+) -> list[tuple[int, int]]:
+    """The pairs of mentions that could state a fact, the closest first."""
+
+    def nearest(thing: int) -> list[int]:
+        own = [n for n, mention in enumerate(mentions) if mention.thing == thing]
+        lag = {n: statement.sentence - words.sentences[mentions[n].first] for n in own}
+        here, before = [n for n in own if lag[n] == 0], [n for n in own if lag[n] > 0]
+        return here or before[-1:] or own[:1]
+
+    pairs = [(a, b) for a in nearest(statement.subject) for b in nearest(statement.object) if a != b]
+    return sorted(pairs, key=lambda pair: abs(mentions[pair[0]].first - mentions[pair[1]].first))
+
+
+def phrase_truth(
+    statement: Statement, words: Words, choices: Sequence[str], small: int
+) -> NDArray[np.bool_] | None:
+    """Which choices are right at each step, or None if the phrase cannot be written."""
+    parts = _PHRASE_WORD.findall(statement.phrase.lower())
+    if len(parts) >= LONGEST_PHRASE:
+        return None
+    lowered = np.array([choice.lower() for choice in choices])
+    here: Ints = np.flatnonzero(words.sentences == statement.sentence)
+    truth = np.zeros((LONGEST_PHRASE, len(choices)), bool)
+    for step, part in enumerate(parts):
+        truth[step, :small] = lowered[:small] == part
+        for form in range(small, len(choices), len(words)):
+            if len(found := form + here[lowered[form + here] == part]):
+                truth[step, found] = True
+                truth[step, :small] &= len(part) <= 4  # a word of substance is copied if it can be
+                break
+        if not truth[step].any():
+            return None
+    truth[len(parts), STOP] = True
+    return truth
+
+
+def hint_number(hint: str, numbers: dict[str, int]) -> int:
+    """A rare hint counts as its commoner ending: "mobile banking trojan" as "banking trojan"."""
+    parts = hint.split()
+    endings = [" ".join(parts[start:]) for start in range(len(parts))]
+    forms = (form for ending in endings for form in (ending.removesuffix("s"), ending))
+    return next((numbers[form] for form in forms if form in numbers), -100)
+
+
+def labels_of(examples: Sequence[Example], inflector: Inflector) -> Labels:
+    things = [thing for example in examples for thing in example.passage.things]
+    categories = sorted({thing.category for thing in things})
+    counts = Counter(thing.hint for thing in things if thing.hint)
+    for plural in [hint for hint in counts if hint.endswith("s") and hint[:-1] in counts]:
+        counts[plural[:-1]] += counts.pop(plural)
+    hints = sorted(hint for hint, count in counts.items() if count >= FEWEST_USES)
+    numbers = {hint: number for number, hint in enumerate(hints)}
+    seen: dict[int, Counter[int]] = defaultdict(Counter)
+    for thing in things:
+        seen[hint_number(thing.hint, numbers)][categories.index(thing.category)] += 1
+    usual = [
+        sorted(c for c, count in seen[n].items() if count >= seen[n].total() / 10)
+        for n in range(len(hints))
+    ]
+    added: Counter[str] = Counter()
+    meanings = set()
+    for example in examples:
+        words = example.words
+        for statement in example.passage.statements:
+            here = np.flatnonzero(words.sentences == statement.sentence)
+            written = {form.lower() for n in here for form in inflector.forms(words.between(n, n))}
+            added.update(set(_PHRASE_WORD.findall(statement.phrase.lower())) - written)
+            meanings.add(statement.meaning)
+    small = sorted(word for word, count in added.items() if count >= FEWEST_USES)
+    return Labels(categories, hints, usual, sorted(meanings), ["", *small])

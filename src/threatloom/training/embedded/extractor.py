@@ -1,0 +1,168 @@
+"""The extractor's network and its loss."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from threatloom.agents.embedded.base import HEAD_WIDTH
+from threatloom.agents.embedded.features import coverage, pair_features, place_features
+from threatloom.agents.embedded.labels import MODALITIES, Labels
+from threatloom.agents.embedded.phrases import Inflector
+from threatloom.agents.embedded.tags import OUTSIDE, best_mentions, tags_of
+from threatloom.agents.embedded.words import Ints
+from threatloom.training.embedded.deberta import Encoder
+from threatloom.training.embedded.examples import (
+    Example,
+    Mention,
+    hint_number,
+    phrase_truth,
+    stating_pairs,
+)
+from threatloom.training.embedded.heads import Linker, Phraser, Tagger
+from threatloom.training.embedded.passages import Statement
+
+Losses = dict[str, Tensor]
+STYLES = {"ctinexus": 1.0, "written-news": 0.5}
+WEIGHTS = {"tag": 0.7, "category": 0.5, "hint": 0.25, "antecedent": 0.7, "link": 1.5}
+WEIGHTS |= {"meaning": 0.6, "modality": 1.0, "phrase": 0.3}
+TYPICAL_TOKENS = 40  # losses are sums; this keeps the gradient's scale near 1
+
+
+def _spans(mentions: Sequence[Mention]) -> Ints:
+    return np.array([(m.first, m.last) for m in mentions], np.int64).reshape(-1, 2)
+
+
+def _with_proposals(labelled: list[Mention], proposed: Ints) -> list[Mention]:
+    """Mix in the tagger's own mentions, since those are what the other heads will be given."""
+    mentions = list(labelled)
+    for first, last in proposed:
+        hit = [n for n, m in enumerate(mentions) if m.first <= last and first <= m.last]
+        if not hit:
+            mentions.append(Mention(first, last, -1, True))
+        elif len(hit) == 1 and random.random() < 0.4:
+            mentions[hit[0]] = replace(mentions[hit[0]], first=first, last=last)
+    return sorted(mentions, key=lambda mention: mention.first)
+
+
+def _summed(scores: Tensor, targets: Sequence[int], smoothing: float = 0.0) -> Tensor:
+    return functional.cross_entropy(
+        scores, torch.tensor(targets), reduction="sum", label_smoothing=smoothing
+    )
+
+
+def _any_of(log_probabilities: Tensor, right: Tensor) -> Tensor:
+    """The loss when any of the marked choices will do. Rows without a mark are skipped."""
+    return -log_probabilities.masked_fill(~right, -1e4).logsumexp(-1)[right.any(-1)].sum()
+
+
+def _antecedents(mentions: Sequence[Mention]) -> Tensor:
+    """A name stands for itself; an anaphor for a name of its thing, or an earlier anaphor."""
+    thing = torch.tensor([int(m.thing) for m in mentions])
+    name, order = torch.tensor([m.is_name for m in mentions]), torch.arange(len(mentions))
+    others = (thing[:, None] == thing) & (name | (order < order[:, None]))
+    return torch.where(name[:, None], (order[:, None] == order) & (thing >= 0), others)
+
+
+class ExtractorNetwork(nn.Module):
+    def __init__(self, encoder: Encoder, labels: Labels, inflector: Inflector) -> None:
+        super().__init__()
+        width, plan = encoder.embeddings.shape[1], encoder.plan
+        self.encoder, self.labels, self.inflector = encoder, labels, inflector
+        self.tagger = Tagger(width * len(plan.read))
+        self.linker = Linker(width // HEAD_WIDTH * len(plan.watched), labels)
+        self.phraser = Phraser(labels)
+        self.hint_numbers = {hint: number for number, hint in enumerate(labels.hints)}
+
+    def forward(self, batch: Sequence[Example]) -> Losses:
+        states, watched = self.encoder([example.words.tokens for example in batch])
+        attention = torch.cat(watched).unbind(1)
+        totals: Losses = {}
+        half = self.encoder.dtype == torch.bfloat16
+        with torch.autocast("cpu", torch.bfloat16, enabled=half):
+            for example, own, looks in zip(batch, states.unbind(), attention, strict=True):
+                for name, loss in self._losses(example, own, looks).items():
+                    totals[name] = totals.get(name, 0) + loss * WEIGHTS[name] / TYPICAL_TOKENS
+        return totals
+
+    def _losses(self, example: Example, states: Tensor, attention: Tensor) -> Losses:
+        passage, words = example.passage, example.words
+        pooling = torch.from_numpy(words.pooling())
+        pooling = functional.pad(pooling, (0, len(states) - pooling.shape[1]))
+        style = torch.tensor(STYLES.get(passage.source, 0.0))
+        vectors, tag_scores = self.tagger(states, pooling, style)
+        tags, mentions = tags_of(_spans(example.mentions), len(words)), example.mentions
+        if passage.partial:
+            tags[tags == OUTSIDE] = -100
+        else:
+            proposed = best_mentions(tag_scores.detach().numpy(), words.sentences, eagerness=2.0)
+            mentions = _with_proposals(mentions, proposed[: 2 * len(mentions) + 4])
+        losses = {"tag": _summed(tag_scores, tags.tolist(), 0.01)}
+        if not mentions:
+            return losses
+        spans = _spans(mentions)
+        inputs = (spans, coverage(spans, len(words)), pair_features(words, spans))
+        category, hint, link, antecedent, meaning, modality, table, gaze = self.linker(
+            vectors, attention, pooling, *map(torch.from_numpy, inputs)
+        )
+        things = [passage.things[m.thing] if m.thing >= 0 else None for m in mentions]
+        categories = [self.labels.categories.index(t.category) if t else -100 for t in things]
+        hints = [hint_number(t.hint, self.hint_numbers) if t else -100 for t in things]
+        losses |= {"category": _summed(category, categories, 0.02), "hint": _summed(hint, hints)}
+        if passage.partial:
+            return losses
+        losses["antecedent"] = _any_of(antecedent.log_softmax(-1), _antecedents(mentions))
+        stated, losses["link"] = self._links(example, mentions, link)
+        if stated:
+            a, b = torch.tensor(list(stated)).T
+            said = stated.values()
+            meanings = [2 * self.labels.meanings.index(s.meaning) + s.inverse for s in said]
+            losses["meaning"] = _summed(meaning[a, b], meanings, 0.02)
+            losses["modality"] = _summed(modality[a, b], [MODALITIES.index(s.modality) for s in said])
+            losses |= self._phrases(example, spans, stated, vectors, table, gaze)
+        return losses
+
+    def _links(
+        self, example: Example, mentions: list[Mention], link: Tensor
+    ) -> tuple[dict[tuple[int, int], Statement], Tensor]:
+        """Where several pairs of mentions could state a fact, the network may pick among them."""
+        truth, weight = torch.zeros_like(link), 1 - torch.eye(len(mentions))
+        stated: dict[tuple[int, int], Statement] = {}
+        scores = link.detach().numpy()
+        for statement in example.passage.statements:
+            if pairs := stating_pairs(statement, mentions, example.words):
+                best = pairs[int(np.argmax([scores[p] - n for n, p in enumerate(pairs)]))]
+                stated.setdefault(best, statement)
+                for pair in pairs:
+                    weight[pair] = 0.3
+        for pair in stated:
+            truth[pair], weight[pair] = 1.0, 1.5
+        loss = functional.binary_cross_entropy_with_logits(link, truth, weight, reduction="sum")
+        return stated, loss
+
+    def _phrases(
+        self,
+        example: Example,
+        spans: Ints,
+        stated: dict[tuple[int, int], Statement],
+        vectors: Tensor,
+        table: Tensor,
+        gaze: Tensor,
+    ) -> Losses:
+        words, small = example.words, self.labels.small_words
+        choices = self.inflector.choices(words, small)
+        truths = {p: phrase_truth(s, words, choices, len(small)) for p, s in stated.items()}
+        writable = {pair: truth for pair, truth in truths.items() if truth is not None}
+        if not writable:
+            return {}
+        pairs = np.array(list(writable))
+        truth = torch.from_numpy(np.stack(list(writable.values())))
+        truth = truth[:, : int(truth.any(-1).sum(-1).max())]
+        a, b = torch.from_numpy(pairs).T
+        places = torch.from_numpy(place_features(words, spans, pairs))
+        scores = self.phraser(vectors, table[a, b], torch.cat([gaze[a], gaze[b]], -1), places, truth)
+        return {"phrase": _any_of(scores, truth)}

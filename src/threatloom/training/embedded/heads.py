@@ -1,0 +1,174 @@
+"""The extractor's three heads. Each is exported as it stands, so each takes and gives tensors."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from threatloom.agents.embedded.features import DISTANCES, PAIR_FEATURES, PLACE_FEATURES
+from threatloom.agents.embedded.labels import MODALITIES, Labels
+from threatloom.agents.embedded.phrases import FORMS, LONGEST_PHRASE
+from threatloom.agents.embedded.tags import LONGEST_MENTION
+
+WORD, MENTION, PAIR, PHRASE, TRIANGLE, GAZE = 384, 320, 160, 160, 24, 16
+
+
+def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, outputs))
+
+
+def _table(rows: int, width: int) -> nn.Embedding:
+    table = nn.Embedding(rows, width)
+    nn.init.normal_(table.weight, std=0.2)
+    return table
+
+
+def _lookup(rows: int, width: int) -> nn.Linear:
+    """An embedding table for one-hot inputs."""
+    table = nn.Linear(rows, width, bias=False)
+    nn.init.normal_(table.weight, std=0.2)
+    return table
+
+
+class Tagger(nn.Module):
+    """Pools tokens into words and tags them.
+
+    `style` runs from 0, labels by the guide, to 1, the choices of CTINexus's analysts.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.project = nn.Sequential(nn.Dropout(0.1), nn.Linear(width, WORD), nn.LayerNorm(WORD))
+        self.style = nn.Parameter(torch.randn(WORD) * 0.3)
+        self.tag = _mlp(3 * WORD, 192, 5)
+
+    def forward(self, states: Tensor, pooling: Tensor, style: Tensor) -> tuple[Tensor, Tensor]:
+        words = self.project(pooling @ states) + style * self.style
+        edge = torch.zeros_like(words[:1])
+        around = [torch.cat([edge, words[:-1]]), words, torch.cat([words[1:], edge])]
+        return words, self.tag(torch.cat(around, -1)).float().log_softmax(-1)
+
+
+class Neighbours(nn.Module):
+    """Lets each pair see the pairs that share an end with it: rivals, list items and chains."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(PAIR)
+        self.edges = nn.Linear(PAIR, 8 * TRIANGLE)
+        self.mix = _mlp(PAIR + 7 * TRIANGLE, PAIR, PAIR)
+
+    def forward(self, table: Tensor) -> Tensor:
+        x = self.norm(table)
+        a, b, c, d, e, f, row, back = self.edges(x).permute(2, 0, 1).contiguous().split(TRIANGLE)
+        paths = [
+            a.softmax(2) @ b,
+            c.transpose(1, 2) @ d.softmax(1),
+            e.softmax(2) @ f.transpose(1, 2),
+            f.transpose(1, 2).softmax(2) @ e,
+            row.amax(2, keepdim=True) - row,
+            row.amax(1, keepdim=True) - row,
+            back.transpose(1, 2),
+        ]
+        seen = torch.cat([path.to(a.dtype) for path in paths]).permute(1, 2, 0).contiguous()
+        change: Tensor = self.mix(torch.cat([x.to(a.dtype), seen], -1))
+        return table + change
+
+
+class Linker(nn.Module):
+    """Types each mention, finds its antecedent, and scores each ordered pair as a fact."""
+
+    def __init__(self, heads: int, labels: Labels) -> None:
+        super().__init__()
+        self.width = _table(LONGEST_MENTION, MENTION)
+        self.span = nn.Linear(3 * WORD, MENTION)
+        self.mention = nn.Sequential(nn.GELU(), nn.LayerNorm(MENTION), nn.Dropout(0.1))
+        self.category = nn.Linear(MENTION, len(labels.categories))
+        self.hint = nn.Linear(MENTION, len(labels.hints))
+        self.ends = nn.Linear(MENTION, 4 * PAIR)
+        self.distances = _lookup(PAIR_FEATURES * DISTANCES, PAIR)
+        self.attention = nn.Linear(2 * heads, PAIR)
+        self.context = nn.Linear(WORD, PAIR)
+        self.gaze = nn.Linear(heads, GAZE)
+        self.neighbours = nn.Sequential(Neighbours(), Neighbours(), nn.LayerNorm(PAIR))
+        self.sizes = [1, 1, 2 * len(labels.meanings), len(MODALITIES)]
+        self.verdicts = _mlp(PAIR, PAIR, sum(self.sizes))
+        self.verdicts[-1].bias.data[0] = -3.0  # few pairs are facts
+
+    def forward(
+        self,
+        words: Tensor,
+        attention: Tensor,
+        pooling: Tensor,
+        mentions: Tensor,
+        coverage: Tensor,
+        features: Tensor,
+    ) -> tuple[Tensor, ...]:
+        first, last = mentions[:, 0], mentions[:, 1]
+        spans = self.span(torch.cat([words[first], words[last], coverage @ words], -1))
+        mention = self.mention(spans + self.width((last - first).clamp(max=LONGEST_MENTION - 1)))
+        subject, object_, left, right = self.ends(mention).split(PAIR, -1)
+
+        # How much each head looks from each mention at each word, and so at each other mention.
+        looks = ((coverage @ pooling) @ attention) @ (pooling > 0).to(attention.dtype).T
+        between = torch.log1p(50 * (looks @ (coverage > 0).to(looks.dtype).T)).permute(1, 2, 0)
+        by_word = looks.permute(2, 1, 0)
+        shared = (by_word @ by_word.transpose(1, 2)).permute(1, 2, 0)
+        context = (shared / (shared.sum(-1, keepdim=True) + 1e-6)) @ self.context(words)
+
+        table = subject[:, None] + object_[None] + left[:, None] * right[None] + context
+        table = table + self.attention(torch.cat([between, between.transpose(0, 1)], -1))
+        table = self.neighbours(table + self.distances(features))
+        link, antecedent, meaning, modality = self.verdicts(table).float().split(self.sizes, -1)
+        gaze = self.gaze(torch.log1p(50 * by_word)).transpose(0, 1)
+        typing = self.category(mention).float(), self.hint(mention).float()
+        return *typing, link[..., 0], antecedent[..., 0], meaning, modality, table, gaze
+
+
+class Phraser(nn.Module):
+    """Writes a pair's phrase a word at a time, pointing into the text or at a small word."""
+
+    def __init__(self, labels: Labels) -> None:
+        super().__init__()
+        self.small = _table(len(labels.small_words), PHRASE)
+        self.word = nn.Linear(WORD, PHRASE)
+        self.places = _lookup(PLACE_FEATURES * DISTANCES, PHRASE)
+        self.gaze = nn.Linear(2 * GAZE, PHRASE)
+        self.pair = nn.Linear(PAIR, 2 * PHRASE)
+        self.key = nn.Sequential(nn.GELU(), nn.Linear(PHRASE, PHRASE), nn.LayerNorm(PHRASE))
+        self.cell = nn.Linear(3 * PHRASE, 2 * PHRASE)
+        self.glance = nn.Linear(PHRASE, PHRASE)
+        self.query = _mlp(2 * PHRASE, 2 * PHRASE, (FORMS + 1) * PHRASE)
+        self.onward = nn.Linear(PHRASE, 4)
+
+    def forward(
+        self,
+        words: Tensor,
+        pairs: Tensor,
+        gaze: Tensor,
+        places: Tensor,
+        truth: Tensor | None = None,
+    ) -> Tensor:
+        """Log-probabilities (pairs, steps, choices), following `truth` or else its own choices."""
+        state, shift = self.pair(pairs).split(PHRASE, -1)
+        keys = self.word(words)[None] + self.places(places) + self.gaze(gaze)
+        keys = self.key(keys + shift[:, None])
+        small, turned = self.small.num_embeddings, keys.transpose(1, 2)
+        previous, at, steps = torch.zeros_like(state), torch.zeros_like(keys[..., 0]), []
+        for step in range(LONGEST_PHRASE if truth is None else truth.shape[1]):
+            gate, fresh = self.cell(torch.cat([state, previous, shift], -1)).split(PHRASE, -1)
+            state = state + gate.sigmoid() * (fresh.tanh() - state)
+            seen = (self.glance(state)[:, None] @ turned / PHRASE**0.5).softmax(-1) @ keys
+            queries = self.query(torch.cat([state, seen[:, 0]], -1)).view(-1, FORMS + 1, PHRASE)
+            # Phrases mostly run left to right: the head may favour the words after the last one.
+            passed = at.cumsum(1) - at
+            moves = [at, passed, *(functional.pad(at, (n, 0))[:, :-n] for n in (1, 2))]
+            onward = self.onward(state)[:, None] @ torch.stack(moves, 1)
+            copies = (queries[:, 1:] @ turned / PHRASE**0.5 + 4 * onward).flatten(1)
+            scores = torch.cat([queries[:, 0] @ self.small.weight.T, copies], -1).float()
+            steps.append(scores.log_softmax(-1))
+            allowed = scores if truth is None else scores.masked_fill(~truth[:, step], -1e4)
+            chosen = (allowed == allowed.amax(-1, keepdim=True)).to(keys.dtype)
+            copied = chosen[:, small:].reshape(chosen.shape[0], FORMS, -1).amax(1)
+            previous = chosen[:, :small] @ self.small.weight + (copied[:, None] @ keys)[:, 0]
+            at = copied + at * (1 - copied.amax(1, keepdim=True))
+        return torch.stack(steps, 1)
