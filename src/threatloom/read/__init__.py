@@ -1,0 +1,5 @@
+"""From a file, a folder, standard input or a URL to a report's text."""
+
+from threatloom.read.sources import Source, find_sources, read_file, read_text
+
+__all__ = ["Source", "find_sources", "read_file", "read_text"]
