@@ -1,0 +1,256 @@
+"""Questions about the workspace. Each reads as many rows as it returns, or near enough."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from heapq import merge
+from itertools import islice
+from sqlite3 import Connection
+from typing import Any
+
+from threatloom.errors import UsageError
+from threatloom.graph import TLP_LEVELS
+from threatloom.workspace.database import storable
+from threatloom.workspace.index import UNDATED
+from threatloom.workspace.records import (
+    Citation,
+    Claim,
+    Found,
+    Passage,
+    Profile,
+    Quote,
+    Ruling,
+    Statement,
+    StoredReport,
+    Thing,
+)
+from threatloom.workspace.review import SHORTEST_ID
+from threatloom.workspace.words import family_of, fold, plain
+
+CANDIDATES = 200  # partial matches that a search ranks; more would slow it as the workspace grows
+_DEFANGED_DOT = re.compile(r"[\[({](?:\.|dot)[\])}]")
+
+
+def _id_range(kind: str, given: str) -> tuple[str, str]:
+    """The bounds of the ids that start with `given`; an empty range if it is no id."""
+    digits = given.removeprefix(f"{kind}-")
+    if not re.fullmatch(rf"[0-9a-f]{{{SHORTEST_ID},}}", digits):
+        return given, given
+    return f"{kind}-{digits}", f"{kind}-{digits}~"
+
+
+class View:
+    """One transaction's view of the reports marked up to `level`. Things go by their row keys."""
+
+    def __init__(self, db: Connection, level: int) -> None:
+        self.db, self.level = db, level
+        self.capped = level < len(TLP_LEVELS) - 1
+        self._things: dict[int, Thing] = {}
+        self._texts: dict[int, str] = {}
+
+    def rows(self, query: str, **values: object) -> Iterator[Any]:
+        return self.db.execute(query, values | {"level": self.level})
+
+    def _number(self, query: str, **values: object) -> int:
+        return int(next(self.rows(query, **values))[0])
+
+    def reports(self, where: str = "1", limit: int = -1, **values: object) -> list[StoredReport]:
+        rows = self.rows(
+            "SELECT id, source, title, date, publisher, tlp, added, complete, entities, facts,"
+            " (SELECT count(*) FROM decisions WHERE report = reports.id) FROM reports"
+            f" WHERE level <= :level AND {where} ORDER BY key LIMIT :limit OFFSET :offset",
+            **{"offset": 0, "limit": limit} | values,
+        )
+        return [StoredReport(*(*row[:7], bool(row[7]), *row[8:])) for row in rows]
+
+    def report_key(self, given: str) -> int:
+        given = storable(given)
+        low, high = _id_range("report", given)
+        file_name = re.split(r"[/\\]", given)[-1]
+        for where in ("id BETWEEN :low AND :high", "source = :given", "source = :file"):
+            query = f"SELECT key, id FROM reports WHERE level <= :level AND {where} LIMIT 5"
+            found = dict(self.rows(query, low=low, high=high, given=given, file=file_name))
+            if len(found) == 1:
+                return int(found.popitem()[0])
+            if found:
+                raise UsageError(f"{given!r} could be {' or '.join(found.values())}; give the id.")
+        raise UsageError(
+            f"{given!r} is no report of this workspace; `threatloom reports` lists them."
+        )
+
+    def rulings(self, where: str = "1", **values: object) -> list[Ruling]:
+        rows = self.rows(
+            "SELECT number, made, action, report, item, summary, note FROM decisions"
+            " WHERE coalesce((SELECT level FROM reports WHERE id = report), level) <= :level"
+            f" AND {where} ORDER BY number",
+            **values,
+        )
+        return [Ruling(*row) for row in rows]
+
+    def thing(self, key: int) -> Thing:
+        if key not in self._things:
+            id_, reports = next(self.rows("SELECT id, reports FROM things WHERE key = :k", k=key))
+            if self.capped:
+                count = (
+                    "SELECT count(DISTINCT report) FROM nodes WHERE thing = :k AND level <= :level"
+                )
+                reports = self._number(count, k=key)
+            names: Counter[str] = Counter()
+            types: Counter[tuple[str, str]] = Counter()
+            for name, kind, class_, uses in self.rows(
+                "SELECT name, kind, class, uses * NOT alias FROM names"
+                " WHERE thing = :k AND level <= :level ORDER BY name, kind, class",
+                k=key,
+            ):
+                names[name] += uses
+                types[kind, class_] += uses
+            name, *others = (name for name, _ in names.most_common())
+            kind, class_ = types.most_common(1)[0][0]
+            self._things[key] = Thing(id_, name, kind, class_, tuple(others), reports)
+        return self._things[key]
+
+    def is_kind(self, key: int, kind: str) -> bool:
+        """By the words that any report has for it, or for a kind of the same family."""
+        wanted = plain(kind)
+        query = "SELECT kind, class FROM names WHERE thing = :k AND level <= :level"
+        kinds = {word for row in self.rows(query, k=key) for word in (row[0], plain(row[1]))}
+        return wanted in kinds or (family_of(wanted) or wanted) in map(family_of, kinds)
+
+    def _named(self, name: str, where: str = "1") -> list[int]:
+        rows = self.rows(
+            f"SELECT thing FROM names WHERE folded = :name AND level <= :level AND {where}"
+            f" ORDER BY uses DESC LIMIT {CANDIDATES}",
+            name=fold(name),
+        )
+        return list(dict.fromkeys(key for (key,) in rows))
+
+    def thing_key(self, given: str, kind: str | None = None) -> int:
+        """The one thing with this id, or else this name, or else this alias."""
+        given = _DEFANGED_DOT.sub(".", storable(given))
+        low, high = _id_range("thing", given)
+        by_id = self.rows(
+            "SELECT key FROM things WHERE id BETWEEN :low AND :high AND EXISTS"
+            " (SELECT 1 FROM nodes WHERE thing = things.key AND level <= :level) LIMIT 5",
+            low=low,
+            high=high,
+        )
+        found = [key for (key,) in by_id]
+        for where in ("NOT alias", "alias"):
+            named = found or self._named(given, where)
+            found = [key for key in named if not kind or self.is_kind(key, kind)]
+        if len(found) == 1:
+            return int(found[0])
+        if not found:
+            what = kind or "entity"
+            raise UsageError(f"{given!r} is no {what} of this workspace; try `threatloom search`.")
+        options = "; ".join(
+            f"{thing.id} ({thing.kind or 'no kind'}, reports: {thing.reports})"
+            for thing in map(self.thing, found[:6])
+        )
+        raise UsageError(f"{given!r} names several entities. Give a kind or one id: {options}.")
+
+    def search(self, query: str, kind: str | None, limit: int) -> Found:
+        query = _DEFANGED_DOT.sub(".", storable(query)).replace("\0", " ")
+        if not query.strip():
+            raise UsageError("Give some words to search for.")
+        words = " ".join('"' + word.replace('"', '""') + '"' for word in query.split())
+        keys = self._named(query)
+        for match in (words, f"{words}*"):  # a prefix is the slower, so only if needed
+            if len(keys) < limit or kind:
+                keys = list(dict.fromkeys([*keys, *self._matching(match)]))
+        fitting = (key for key in keys if not kind or self.is_kind(key, kind))
+        passages = self.rows(
+            "SELECT id, source, tlp, snippet(text_search, 0, '', '', '…', 32) FROM text_search"
+            " CROSS JOIN reports ON key = text_search.rowid WHERE text_search MATCH :words"
+            " AND level <= :level ORDER BY text_search.rowid DESC LIMIT :limit",
+            words=words,
+            limit=limit,
+        )
+        things = tuple(map(self.thing, islice(fitting, limit)))
+        return Found(things, tuple(Passage(*row) for row in passages))
+
+    def _matching(self, match: str) -> list[int]:
+        """The oldest matches, which the most reported names are nearly always among."""
+        rows = self.rows(
+            "SELECT thing, things.reports FROM name_search"
+            " CROSS JOIN names ON names.key = name_search.rowid CROSS JOIN things ON things.key = thing"
+            f" WHERE name_search MATCH :match AND level <= :level LIMIT {CANDIDATES}",
+            match=match,
+        )
+        return [key for key, _ in sorted(rows, key=lambda row: -row[1])]
+
+    def visible(self, statement: str) -> str:
+        """An SQL condition: a report within the cap makes this statement."""
+        facts = f"SELECT 1 FROM facts WHERE statement = {statement}.key AND level <= :level"
+        return f"EXISTS ({facts})" if self.capped else "1"
+
+    def profile(
+        self, key: int, relation: str | None, other_kind: str | None, limit: int, sources: int
+    ) -> Profile:
+        both_ways = [
+            self.rows(
+                f"SELECT reports, key, {other} FROM statements s WHERE {where}"
+                f" AND (:relation IS NULL OR relation = :relation) AND {self.visible('s')}"
+                " ORDER BY reports DESC",
+                k=key,
+                relation=plain(storable(relation)) if relation else None,
+            )
+            for other, where in (
+                ("object", "subject = :k"),
+                ("subject", "object = :k AND object > 0 AND subject != :k"),
+            )
+        ]
+        fitting = (
+            statement
+            for _, statement, other in merge(*both_ways, key=lambda row: -row[0])
+            if not other_kind or self.is_kind(other, other_kind)
+        )
+        found = list(islice(fitting, limit + 1))
+        statements = tuple(self.statement(statement, sources) for statement in found[:limit])
+        return Profile(self.thing(key), self._claims(key, limit), statements, len(found) > limit)
+
+    def _claims(self, key: int, limit: int) -> tuple[Claim, ...]:
+        rows = self.rows(
+            "SELECT r.id, source, tlp, n.id, name, reason FROM nodes n"
+            " CROSS JOIN reports r ON r.key = report WHERE thing = :k AND n.level <= :level"
+            " ORDER BY report LIMIT :limit",
+            k=key,
+            limit=limit,
+        )
+        return tuple(Claim(*row) for row in rows)
+
+    def statement(self, key: int, sources: int) -> Statement:
+        subject, object_, relation, value, reports = next(
+            self.rows(
+                "SELECT subject, object, relation, value, reports FROM statements WHERE key = :k",
+                k=key,
+            )
+        )
+        facts = "FROM facts WHERE statement = :k AND level <= :level"
+        if self.capped:
+            reports = self._number(f"SELECT count(DISTINCT report) {facts}", k=key)
+        asserted = self._number(f"SELECT EXISTS (SELECT 1 {facts} AND NOT hedged)", k=key)
+        earliest = f"SELECT date, report, citation {facts} ORDER BY date, report LIMIT :limit"
+        rows = list(self.rows(earliest, k=key, limit=max(sources, 1)))
+        return Statement(
+            self.thing(subject),
+            relation,
+            self.thing(object_) if object_ else None,
+            None if object_ else value,
+            "asserted" if asserted else "hedged",
+            reports,
+            None if rows[0][0] == UNDATED else rows[0][0],
+            tuple(self._citation(*row[1:]) for row in rows[:sources]),
+        )
+
+    def _citation(self, report: int, content: str) -> Citation:
+        if report not in self._texts:
+            query = "SELECT text FROM contents WHERE report = :k"
+            self._texts[report] = next(self.rows(query, k=report))[0]
+        text, (*fact, spans) = self._texts[report], json.loads(content)
+        origin = next(
+            self.rows("SELECT id, source, date, tlp FROM reports WHERE key = :k", k=report)
+        )
+        evidence = tuple(Quote(text[start:end], start, end, page) for start, end, page in spans)
+        return Citation(*(*origin, *fact, evidence))

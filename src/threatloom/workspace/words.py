@@ -1,0 +1,55 @@
+"""The plain words by which entities and facts of any ontology are compared."""
+
+import re
+import tomllib
+import unicodedata
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from threatloom.graph import FALLBACK_ATTRIBUTE, FALLBACK_CLASS, FALLBACK_RELATION, Entity, Fact
+
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[-_]")
+
+
+@cache
+def vocabulary() -> dict[str, Any]:
+    return tomllib.loads((Path(__file__).parent / "data/vocabulary.toml").read_text("utf-8"))
+
+
+@cache
+def _families() -> dict[str, str]:
+    kinds = vocabulary()["kinds"].items()
+    return {word: family for family, words in kinds for word in (family, *words)}
+
+
+def fold(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def plain(term: str) -> str:
+    """`attributed-to`, or an IRI that ends in `attributedTo`, as "attributed to"."""
+    return fold(_WORD_BREAK.sub(" ", re.split(r"[/#:]", term.rstrip("/#"))[-1]))
+
+
+def kind_of(entity: Entity) -> str:
+    if entity.category:
+        return fold(entity.category)
+    if entity.indicator:
+        return plain(entity.indicator.type)
+    return fold(entity.hint) if entity.class_ == FALLBACK_CLASS else plain(entity.class_)
+
+
+def family_of(kind: str) -> str | None:
+    """The broad kind within which a proper name stands for one thing, if there is one."""
+    return _families().get(kind)
+
+
+def relation_of(fact: Fact) -> tuple[str, bool]:
+    """What a fact says, and whether that runs from its object to its subject."""
+    meaning = plain(fact.meaning)
+    if meaning in vocabulary()["relations"]:
+        return meaning, fact.meaning_inverse and fact.object is not None
+    if fact.property not in (FALLBACK_RELATION, FALLBACK_ATTRIBUTE):
+        return plain(fact.property), fact.inverse and fact.object is not None
+    return fold(fact.phrase), False
