@@ -1,0 +1,89 @@
+"""Plain text. It stays as it is, but for line ends, running headers and hard wraps."""
+
+import re
+from collections.abc import Sequence
+
+from threatloom.read.document import Document
+from threatloom.read.limits import Unreadable, check_length
+from threatloom.read.running import without_running_lines
+from threatloom.read.wordlists import word_list
+from threatloom.read.wraps import Joiner, reads_on
+
+_WIDEST_WRAP = 135  # longer lines are paragraphs
+_NARROWEST_WRAP = 30
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+
+
+def decode(data: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(data, cp_isolation=_ENCODINGS, threshold=10, enable_fallback=False).best()
+    text = "" if best is None else str(best)
+    if best is None or len(_CONTROL.findall(text)) > max(2, len(text) / 50):
+        raise Unreadable("is not PDF, DOCX, HTML, mail or text; save it as one, or as UTF-8.")
+    return text
+
+
+def read_plain(text: str) -> Document:
+    """Form feeds, as `pdftotext` writes them, divide pages."""
+    check_length(len(text))
+    text = re.sub(r"\r\r?\n|[\r\x85\u2028\u2029]", "\n", text.removeprefix("\ufeff"))
+    if "\f" not in text.strip():
+        joined, _, warnings = unwrap([text.split("\n")])
+        return Document(joined, warnings=warnings)
+    sheets = [page.strip("\n").split("\n") for page in text.rstrip().split("\f")]
+    pages, margins = without_running_lines(sheets)
+    joined, starts, warnings = unwrap(["\n".join(page).strip("\n").split("\n") for page in pages])
+    return Document(joined, starts, tuple(margins), warnings=warnings)
+
+
+def _is_wrapped(line: str, following: str, width: int) -> bool:
+    if not following or not _NARROWEST_WRAP <= len(line) <= _WIDEST_WRAP:
+        return False
+    if "\t" in line.strip() or "   " in line.strip() or not reads_on(line, following):
+        return False
+    if re.search(r"[.!?:][\"”)*]*$", line):  # a break here ends the sentence either way
+        return bool(re.search(r"\b(?:[A-Za-z]\.){2}$", line)) and following[0].islower()
+    words, glue = line.split(), word_list("read/data/function-words")
+    if following.split()[0].rstrip(".,").isalpha() and following.split()[0].islower():
+        return bool(glue.intersection(words + following.split())) or following.endswith(".")
+    if words[-1] in glue or line.endswith(","):
+        return True
+    is_heading = sum(word[0].isupper() for word in words) > 0.6 * len(words)
+    fills = width <= _WIDEST_WRAP and len(line) + len(following.split()[0]) >= 0.9 * width
+    return fills and not is_heading and bool(glue.intersection(words))
+
+
+def unwrap(pages: Sequence[Sequence[str]]) -> tuple[str, tuple[int, ...], tuple[str, ...]]:
+    """The text with each wrapped paragraph on one line, where each page starts, and warnings."""
+    lines = [line for page in pages for line in page]
+    bare = [line.rstrip() for line in lines]
+    joiner = Joiner(bare)
+    pieces: list[str] = []
+    value = ""  # the start of a word or value that has run on from the lines above
+    for index, line in enumerate(bare[:-1]):
+        following = bare[index + 1].strip()
+        near = bare[max(0, index - 4) : index + 5]
+        width = max(map(len, near))
+        # Only lines cut to one length show a break in mid-value: a list has a longest line too.
+        cut = sum(len(other) >= width - 2 for other in near) > 1 or " " in line
+        full = cut and _NARROWEST_WRAP < width <= _WIDEST_WRAP and len(line) >= width - 2
+        if (mended := joiner.mend(value + line, following, full)) is not None:
+            pieces.append(mended[len(value) :])
+            value = mended.split()[-1][:_WIDEST_WRAP]
+        elif _is_wrapped(line, following, width):
+            pieces.append(line + " ")
+            value = ""
+        else:
+            pieces.append(lines[index] + "\n")
+            value = ""
+            continue
+        lines[index + 1], bare[index + 1] = lines[index + 1].lstrip(), following
+    pieces.append(lines[-1])
+    starts, offset, first = [], 0, 0
+    for page in pages:
+        starts.append(offset)
+        offset += sum(map(len, pieces[first : first + len(page)]))
+        first += len(page)
+    return "".join(pieces), tuple(starts), joiner.warnings()
