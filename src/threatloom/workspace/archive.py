@@ -57,12 +57,13 @@ def _with_text(data: Any, text: str) -> Graph:
 def insert(db: Connection, graph: Graph, content: bytes, key: int | None, added: str) -> int:
     report = graph.report
     facts = report.id, report.source, report.title, report.date, report.publisher, report.tlp
+    row = *facts, level_of(report.tlp), added, not graph.incomplete
     [(key,)] = db.execute(
         "INSERT INTO reports (key, id, source, title, date, publisher, tlp, level, added, complete)"
         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE SET"
         " (id, source, title, date, publisher, tlp, level, added, complete)"
-        " = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) RETURNING key",
-        (key, *facts, level_of(report.tlp), added, not graph.incomplete),
+        " = (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING key",
+        (key, *row, *row),
     )
     assert key is not None
     drop_content(db, key)

@@ -24,6 +24,10 @@ _REMEDIES = {
 }
 
 
+class StorageError(ThreatloomError):
+    """The file cannot be read or written, so there is no point in going on to the next report."""
+
+
 def storable(text: str) -> str:
     """SQLite refuses lone surrogates, as undecodable file names hold. Offsets are unchanged."""
     return text.encode("utf-8", "replace").decode()
@@ -85,7 +89,7 @@ class Database:
             remedy = _REMEDIES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
             if remedy is None:
                 raise
-            raise ThreatloomError(f"{self.path}: {error}. {remedy}") from error
+            raise StorageError(f"{self.path}: {error}. {remedy}") from error
 
     def _create(self) -> None:
         """SQLite gives its side files the permissions of the main one."""

@@ -2,93 +2,101 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable
 from sqlite3 import Connection
 
 from threatloom.graph import Entity, Graph
 from threatloom.workspace import archive
-from threatloom.workspace.claims import Grounds, grounds_for, own_id
+from threatloom.workspace.claims import Grounds, alone, grounds_for
 from threatloom.workspace.edits import Reviewed
-from threatloom.workspace.joins import Joins
 from threatloom.workspace.words import fold, kind_of, relation_of
 
 UNDATED = "~"
-_SEPARATE = Grounds(None, "kept apart by a decision")
 
 
-def update(db: Connection, key: int, graph: Graph | None) -> None:
-    """Index a report's graph as extracted, in place of what it had; None takes it out."""
-    claims = _clear(db, key)
-    if graph:
-        claims |= _fill(db, key, archive.reviewed(db, graph))
-    settle(db, claims)
+class Joins:
+    """The things that an analyst has made one, as the decisions stand now."""
+
+    def __init__(self, db: Connection) -> None:
+        self._into: dict[str, str] = {}
+        pairs = db.execute("SELECT content FROM decisions WHERE report IS NULL ORDER BY number")
+        for (pair,) in pairs:
+            keep, absorb = map(self.home, json.loads(pair))
+            if keep != absorb:
+                self._into[absorb] = keep
+
+    def home(self, claim: str) -> str:
+        """The id of the thing that holds the entities with this claim."""
+        while claim in self._into:
+            claim = self._into[claim]
+        return claim
 
 
-def settle(db: Connection, claims: Iterable[str], reports: Iterable[int] = ()) -> None:
-    """Index `reports` again, and then all whose entities the claims now lead elsewhere."""
-    claims = set(claims)
-    for key in reports:
-        claims |= _redo(db, key)
-    for key in Joins(db).misplaced(claims):
-        _redo(db, key)
+def grounds_under(review: Reviewed, entity: Entity) -> Grounds:
+    report = review.extracted.report
+    if entity.id in review.separate:
+        return alone(entity, report, "kept apart by a decision")
+    return grounds_for(entity, report)
 
 
-def _redo(db: Connection, key: int) -> set[str]:
-    return _clear(db, key) | _fill(db, key, archive.reviewed(db, archive.extracted(db, key)))
+def update(db: Connection, report: int, graph: Graph | None = None) -> None:
+    """Index a stored report afresh. `graph` is its graph as extracted, if that is at hand."""
+    clear(db, report)
+    _fill(db, report, archive.reviewed(db, graph or archive.extracted(db, report)))
 
 
-def _clear(db: Connection, report: int) -> set[str]:
-    """Take out a report's rows and its share of every count. Returns the claims that it made."""
+def rejoin(db: Connection, thing: str) -> None:
+    """Index again each report with an entity that a decision has moved out of this thing."""
+    joins = Joins(db)
     nodes = db.execute(
-        "DELETE FROM nodes WHERE report = ? RETURNING thing, labels, claim, name_claim", (report,)
-    ).fetchall()
+        "SELECT report, claim FROM nodes WHERE thing = (SELECT key FROM things WHERE id = ?)",
+        (thing,),
+    )
+    for report in sorted({report for report, claim in nodes if joins.home(claim) != thing}):
+        update(db, report)
+
+
+def clear(db: Connection, report: int) -> None:
+    """Take out a report's rows, and its share of every count."""
+    nodes = list(
+        db.execute("DELETE FROM nodes WHERE report = ? RETURNING thing, labels", (report,))
+    )
     stated = db.execute("DELETE FROM facts WHERE report = ? RETURNING statement", (report,))
     for table, keys in ("statements", set(stated)), ("things", {row[:1] for row in nodes}):
         db.executemany(f"UPDATE {table} SET reports = reports - 1 WHERE key = ?", keys)
         db.executemany(f"DELETE FROM {table} WHERE key = ? AND reports = 0", keys)
     labels = Counter(label for row in nodes for label in json.loads(row[1]))
-    db.executemany("UPDATE names SET uses = uses - ?2 WHERE key = ?1", labels.items())
+    db.executemany(
+        "UPDATE names SET uses = uses - ? WHERE key = ?", zip(labels.values(), labels, strict=True)
+    )
     unused = "DELETE FROM names WHERE key = ? AND uses = 0 RETURNING key, name"
     gone = [row for label in labels for row in db.execute(unused, (label,))]
     db.executemany(
         "INSERT INTO name_search (name_search, rowid, name) VALUES ('delete', ?, ?)", gone
     )
-    return {claim for row in nodes for claim in row[2:] if claim}
 
 
-def _fill(db: Connection, report: int, review: Reviewed) -> set[str]:
+def _fill(db: Connection, report: int, review: Reviewed) -> None:
     graph, joins = review.graph, Joins(db)
     level = archive.level_of(graph.report.tlp)
-    nodes = []
-    # Every claim goes in before any is followed, since a report's claims bear on each other.
-    for entity in graph.entities:
-        grounds = grounds_for(entity, graph.report, joins.names_apart)
-        grounds = _SEPARATE if entity.id in review.separate else grounds
-        own = own_id(graph.report.id, entity.id)
-        claim = grounds.claim or (own if own in joins.joined else None)
-        nodes.append((entity, claim, own, grounds))
-    first = db.execute("SELECT coalesce(max(key), 0) + 1 FROM nodes").fetchone()[0]
-    db.executemany(
-        "INSERT INTO nodes VALUES (?, ?, ?, ?, ?, '', ?, ?, ?, 0)",
-        [
-            (key, report, level, entity.id, entity.name, claim, grounds.name_claim, grounds.reason)
-            for key, (entity, claim, _, grounds) in enumerate(nodes, first)
-        ],
-    )
-    homes = {entity.id: joins.home(claim) if claim else own for entity, claim, own, _ in nodes}
-    keys = {id_: _count_thing(db, id_) for id_ in dict.fromkeys(homes.values())}
-    things = {entity: keys[id_] for entity, id_ in homes.items()}
+    counted: dict[str, int] = {}
+    things: dict[str, int] = {}
     new_names: list[tuple[int, str]] = []
-    placed = [
-        (things[entity.id], _count_names(db, things[entity.id], entity, level, new_names), key)
-        for key, entity in enumerate(graph.entities, first)
-    ]
-    db.executemany("UPDATE nodes SET thing = ?, labels = ? WHERE key = ?", placed)
+    nodes = []
+    for entity in graph.entities:
+        grounds = grounds_under(review, entity)
+        home = joins.home(grounds.claim)
+        if home not in counted:
+            counted[home] = _count_thing(db, home)
+        thing = things[entity.id] = counted[home]
+        labels = _count_names(db, thing, entity, level, new_names)
+        reason = grounds.reason if home == grounds.claim else "merged by a decision"
+        nodes.append((report, level, entity.id, entity.name, labels, grounds.claim, reason, thing))
+    db.executemany("INSERT INTO nodes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", nodes)
     _fill_facts(db, report, graph, things, review.accepted)
-    db.executemany("INSERT INTO name_search (rowid, name) VALUES (?, ?)", new_names)
     counts = len(graph.entities), len(graph.facts), report
     db.execute("UPDATE reports SET entities = ?, facts = ? WHERE key = ?", counts)
-    return {id_ for _, claim, _, grounds in nodes for id_ in (claim, grounds.name_claim) if id_}
+    # Last, since FTS5 writes out what it has gathered whenever another statement starts.
+    db.executemany("INSERT INTO name_search (rowid, name) VALUES (?, ?)", new_names)
 
 
 def _count_thing(db: Connection, id_: str) -> int:

@@ -29,6 +29,7 @@ from threatloom.workspace.review import SHORTEST_ID
 from threatloom.workspace.words import family_of, fold, plain
 
 CANDIDATES = 200  # partial matches that a search ranks; more would slow it as the workspace grows
+SIMILAR = 10  # namesakes that a profile lists
 _DEFANGED_DOT = re.compile(r"[\[({](?:\.|dot)[\])}]")
 
 
@@ -117,10 +118,10 @@ class View:
         kinds = {word for row in self.rows(query, k=key) for word in (row[0], plain(row[1]))}
         return wanted in kinds or (family_of(wanted) or wanted) in map(family_of, kinds)
 
-    def _named(self, name: str, where: str = "1") -> list[int]:
+    def _named(self, name: str, where: str = "1", limit: int = CANDIDATES) -> list[int]:
         rows = self.rows(
             f"SELECT thing FROM names WHERE folded = :name AND level <= :level AND {where}"
-            f" ORDER BY uses DESC LIMIT {CANDIDATES}",
+            f" ORDER BY uses DESC LIMIT {limit}",
             name=fold(name),
         )
         return list(dict.fromkeys(key for (key,) in rows))
@@ -174,7 +175,8 @@ class View:
         """The oldest matches, which the most reported names are nearly always among."""
         rows = self.rows(
             "SELECT thing, things.reports FROM name_search"
-            " CROSS JOIN names ON names.key = name_search.rowid CROSS JOIN things ON things.key = thing"
+            " CROSS JOIN names ON names.key = name_search.rowid"
+            " CROSS JOIN things ON things.key = thing"
             f" WHERE name_search MATCH :match AND level <= :level LIMIT {CANDIDATES}",
             match=match,
         )
@@ -208,7 +210,16 @@ class View:
         )
         found = list(islice(fitting, limit + 1))
         statements = tuple(self.statement(statement, sources) for statement in found[:limit])
-        return Profile(self.thing(key), self._claims(key, limit), statements, len(found) > limit)
+        claims, more = self._claims(key, limit), len(found) > limit
+        return Profile(self.thing(key), claims, self._similar(key), statements, more)
+
+    def _similar(self, key: int) -> tuple[Thing, ...]:
+        thing = self.thing(key)
+        names = (thing.name, *thing.other_names)[:SIMILAR]
+        others = dict.fromkeys(
+            other for name in names for other in self._named(name, limit=SIMILAR)
+        )
+        return tuple(map(self.thing, islice((other for other in others if other != key), SIMILAR)))
 
     def _claims(self, key: int, limit: int) -> tuple[Claim, ...]:
         rows = self.rows(

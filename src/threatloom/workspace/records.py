@@ -88,6 +88,7 @@ class Statement:
 class Profile:
     entity: Thing
     claims: tuple[Claim, ...]
+    similar: tuple[Thing, ...]  # they share a name or a catalogue id with it, but are not joined
     statements: tuple[Statement, ...]  # the most reported first
     more: bool  # the limit left statements out
 

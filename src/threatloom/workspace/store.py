@@ -12,7 +12,6 @@ from threatloom.workspace.edits import Edit
 from threatloom.workspace.queries import View
 from threatloom.workspace.reading import Reader
 from threatloom.workspace.records import Ruling, StoredReport
-from threatloom.workspace.words import fold
 
 
 class Workspace(Reader):
@@ -32,9 +31,9 @@ class Workspace(Reader):
             db = view.db
             key, added = None, archive.now()
             if earlier := db.execute(
-                "SELECT key, added FROM reports WHERE id = ?1"
-                " OR key = (SELECT report FROM files WHERE digest = ?2) ORDER BY id != ?1",
-                (graph.report.id, digest),
+                "SELECT key, added FROM reports WHERE id = :id"
+                " OR key = (SELECT report FROM files WHERE digest = :digest) ORDER BY id != :id",
+                {"id": graph.report.id, "digest": digest},
             ).fetchall():
                 key, added = earlier[0]
                 graph = self._succeed(view, archive.extracted(db, key), graph)
@@ -63,7 +62,7 @@ class Workspace(Reader):
             if held.tlp != archive.stricter(held.tlp, tlp):
                 marking = tlp, archive.level_of(tlp), key
                 view.db.execute("UPDATE reports SET tlp = ?, level = ? WHERE key = ?", marking)
-                index.settle(view.db, (), [key])
+                index.update(view.db, key)
                 return replace(held, tlp=tlp)
             return held
 
@@ -72,7 +71,7 @@ class Workspace(Reader):
         with self._view(write=True) as view:
             db, key = view.db, view.report_key(report)
             [held] = view.reports("key = :k", k=key)
-            index.update(db, key, None)
+            index.clear(db, key)
             archive.drop_content(db, key)
             db.execute("DELETE FROM reports WHERE key = ?", (key,))
             level = archive.level_of(held.tlp)
@@ -173,27 +172,7 @@ class Workspace(Reader):
                 raise UsageError(f"{keep!r} and {absorb!r} are one entity already.")
             ids, words = [kept.id, absorbed.id], f"{absorbed.name} into {kept.name}"
             ruling = self._log(view, "join", None, kept.id, words, note, json.dumps(ids), keys)
-            unclaimed = "SELECT report FROM nodes WHERE thing IN (?, ?) AND claim IS NULL"
-            index.settle(view.db, ids, {key for (key,) in view.db.execute(unclaimed, keys)})
-            return ruling
-
-    def separate_name(self, entity: str, name: str, note: str = "") -> Ruling:
-        """In every report, `name` is not the thing that a catalogue takes it for."""
-        with self._view(write=True) as view:
-            key = view.thing_key(entity)
-            thing = view.thing(key)
-            nodes = view.rows("SELECT name, name_claim FROM nodes WHERE thing = :k", k=key)
-            claims = sorted(
-                {claim for known, claim in nodes if claim and fold(known) == fold(name)}
-            )
-            if not claims:
-                raise UsageError(
-                    f"No catalogue joins {name!r} to {thing.name}. Split it within a report, "
-                    "or undo the merge that joined them."
-                )
-            words, content = f"{name} from {thing.name}", json.dumps(claims)
-            ruling = self._log(view, "separate", None, thing.id, words, note, content, [key])
-            self._rejoin(view, claims)
+            index.rejoin(view.db, absorbed.id)
             return ruling
 
     def undo(self, number: int | None = None) -> Ruling:
@@ -204,26 +183,15 @@ class Workspace(Reader):
                 which = "" if number is None else f" {number}"
                 raise UsageError(f"{self.path}: has no decision{which} to undo.")
             db, ruling = view.db, found[-1]
-            [(content,)] = db.execute(
-                "DELETE FROM decisions WHERE number = ? RETURNING content", (ruling.number,)
-            )
+            joined = index.Joins(db).home(ruling.item)
+            db.execute("DELETE FROM decisions WHERE number = ?", (ruling.number,))
             if ruling.report is None:
-                self._rejoin(view, json.loads(content), redo=ruling.action != "join")
-            else:
-                held = db.execute("SELECT key FROM reports WHERE id = ?", (ruling.report,))
-                index.settle(db, (), [key for (key,) in held])
+                index.rejoin(db, joined)
+            for (key,) in db.execute(
+                "SELECT key FROM reports WHERE id = ?", (ruling.report,)
+            ).fetchall():
+                index.update(db, key)
             return ruling
-
-    def _rejoin(self, view: View, claims: list[str], redo: bool = True) -> None:
-        """Settle claims that a decision is about; `redo` if it changes what entities claim."""
-        rows = [
-            row
-            for claim in claims
-            for column in ("claim", "name_claim")
-            for row in view.rows(f"SELECT report, claim FROM nodes WHERE {column} = :c", c=claim)
-        ]
-        reports = {report for report, _ in rows if redo}
-        index.settle(view.db, {*claims, *(claim for _, claim in rows)}, reports)
 
     def _decide(self, report: str, note: str, make: Callable[[Graph], Edit]) -> Ruling:
         with self._view(write=True) as view:

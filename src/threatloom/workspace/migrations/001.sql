@@ -55,15 +55,12 @@ CREATE TABLE nodes (  -- one report's entity
     id TEXT NOT NULL,
     name TEXT NOT NULL,
     labels TEXT NOT NULL,  -- JSON: the keys of its rows in `names`
-    claim TEXT,  -- NULL if it joins nothing by rule
-    name_claim TEXT,  -- its proper name's claim, where a catalogue id outranks that
+    claim TEXT NOT NULL,  -- the id of the thing that it is by rule, before any decision
     reason TEXT NOT NULL,
     thing INTEGER NOT NULL
 );
 CREATE INDEX nodes_by_report ON nodes (report);
 CREATE INDEX nodes_by_thing ON nodes (thing, report, level);
-CREATE INDEX nodes_by_claim ON nodes (claim, thing) WHERE claim IS NOT NULL;
-CREATE INDEX nodes_by_name ON nodes (name_claim, claim) WHERE name_claim IS NOT NULL;
 
 CREATE TABLE names (  -- each way in which a thing is named, and how often
     key INTEGER PRIMARY KEY,
