@@ -1,0 +1,1 @@
+"""LoRA adapters for the LLM team, trained on graphs as in TACTIC-KG 4.6."""
