@@ -135,6 +135,8 @@ class Rejected:
     object: str | None = None
     evidence: tuple[Span, ...] = ()
     confidence: float | None = None
+    meaning: str = ""
+    meaning_inverse: bool = False
 
 
 @dataclass(frozen=True)
@@ -158,4 +160,5 @@ class Graph:
         return self.by_id[fact.subject].name, fact.phrase, end
 
     def rejection(self, fact: Fact, stage: str, reason: str) -> Rejected:
-        return Rejected(stage, reason, *self.statement(fact), fact.evidence, fact.confidence)
+        details = fact.evidence, fact.confidence, fact.meaning, fact.meaning_inverse
+        return Rejected(stage, reason, *self.statement(fact), *details)

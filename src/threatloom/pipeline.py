@@ -51,7 +51,10 @@ class Pipeline:
             )
         for stage in STAGES[STAGES.index(first) : STAGES.index(last) + 1]:
             progress(stage, 0, 1)
-            graph = replace(self._run_stage(stage, graph, progress), stage=stage)
+            # A gap that this stage left in an earlier run is open again only if it recurs.
+            gaps = tuple(gap for gap in graph.incomplete if not gap.startswith(f"{stage}: "))
+            graph = self._run_stage(stage, replace(graph, incomplete=gaps), progress)
+            graph = replace(graph, stage=stage, warnings=tuple(dict.fromkeys(graph.warnings)))
         return graph
 
     def _run_stage(self, stage: Stage, graph: Graph, progress: Progress) -> Graph:

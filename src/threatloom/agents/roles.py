@@ -1,7 +1,7 @@
 """The four roles. Stages call these; the embedded team and the LLM team each fill them."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from threatloom.graph import Entity, Fact, Graph, Rejected, Report, Span
@@ -38,6 +38,8 @@ class Question:
     sentence: str = ""
     facts: tuple[str, ...] = ()  # those that an entity takes part in, in words
     report: Report | None = None  # where the words come from, and so their TLP marking
+    feedback: str = ""  # why an earlier answer was refused
+    inverse: bool = False  # a fact's meaning runs from its object to its subject
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,9 @@ class Option:
     description: str = ""
     children: int = 0
     inverse: bool = False  # the property would run from the fact's object to its subject
+    synonyms: tuple[str, ...] = ()
+    members: tuple[str, ...] = ()  # labels of the best matches beneath it
+    score: float | None = None  # its search score, or that of the best beneath it
 
 
 @dataclass(frozen=True)
@@ -94,6 +99,7 @@ class Curation:
     bridges: Sequence[Fact] = ()  # proposals between the graph's entities, still to be verified
     rejected: Sequence[Rejected] = ()
     incomplete: Sequence[str] = ()
+    drops: Mapping[str, str] = field(default_factory=dict)  # entities to remove, with the reason
 
 
 class Curator(Protocol):

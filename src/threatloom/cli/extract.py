@@ -1,4 +1,4 @@
-"""`extract` and `rerun`: from a report or a saved graph to an output."""
+"""`extract`, `rerun` and `summary`: from a report or a saved graph to an output."""
 
 import sys
 from collections.abc import Sequence
@@ -140,3 +140,11 @@ def rerun(
     with progress_bar(graph.name) as progress:
         result = Pipeline.from_settings(settings).run(saved, first, until, progress)
     raise typer.Exit(not _deliver(result, format, output))
+
+
+@commands.command()
+def summary(graph: SavedGraph) -> None:
+    """Show what a saved graph is about, and its main facts with their sentences."""
+    from threatloom.cli.summary import show_summary
+
+    show_summary(load_graph(graph))

@@ -43,7 +43,9 @@ def pair_features(words: Words, mentions: Ints) -> Floats:
     order, sentence = np.arange(len(mentions)), words.sentences[first]
     after, before = first[None] - last[:, None], last[None] - first[:, None]
     bags = [set(words.between(a, b).lower().split()) for a, b in mentions]
-    shared = [[3 if a == b else 2 if a <= b or b <= a else int(bool(a & b)) for b in bags] for a in bags]
+    shared = [
+        [3 if a == b else 2 if a <= b or b <= a else int(bool(a & b)) for b in bags] for a in bags
+    ]
     return _stacked(
         [
             np.maximum(after, 0) + np.minimum(before, 0),

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 
 MODALITIES = ("asserted", "hedged", "denied")
@@ -14,6 +15,12 @@ class Labels:
     hint_categories: list[list[int]]  # for each hint, the categories that it was seen with
     meanings: list[str]
     small_words: list[str]
+
+    @cached_property
+    def fitting_hints(self) -> list[list[bool]]:
+        """For each category, whether each hint fits it."""
+        numbers = range(len(self.categories))
+        return [[category in seen for seen in self.hint_categories] for category in numbers]
 
     @classmethod
     def load(cls, path: Path) -> "Labels":

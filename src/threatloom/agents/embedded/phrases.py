@@ -1,5 +1,6 @@
 """The words that a phrase may be built from: the report's own, inflected, and a few small ones."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -33,7 +34,9 @@ class Inflector:
                     return stem[:-1] + "y"
                 if stem[-1] == stem[-2] and stem[-1] not in "lsd":
                     return stem[:-1]
-                if self._known(stem + stem[-1] + ending) or (len(stem) == 2 and stem[1] not in "eo"):
+                if self._known(stem + stem[-1] + ending) or (
+                    len(stem) == 2 and stem[1] not in "eo"
+                ):
                     return stem + "e"
                 return self._known(stem, stem + "e") or stem + "e" * stem.endswith(("at", "iz"))
         return word
@@ -55,12 +58,19 @@ class Inflector:
         return [*small_words, *(row[form] for form in range(FORMS) for row in forms)]
 
 
-def spell(steps: Ints, choices: Sequence[str]) -> str:
-    """The phrase that a row of the phrase head's choices stands for."""
+def spell(steps: Ints, choices: Sequence[str], words: Words, ends: Ints) -> str:
+    """The phrase that a row of the phrase head's choices stands for, less the words of its ends."""
+    small = len(choices) - FORMS * len(words)
     parts: list[str] = []
     for step in steps:
         if step == STOP:
             break
-        if choices[step] not in parts[-2:]:
-            parts.append(choices[step])
-    return " ".join(parts).replace(" - ", "-").replace(" ' ", "'")
+        part, word = choices[step], (step - small) % len(words)
+        if step >= small:
+            if any(first <= word <= last for first, last in ends):
+                continue
+            if part.istitle() and (word == 0 or words.sentences[word - 1] != words.sentences[word]):
+                part = part.lower()
+        if part not in parts[-2:]:
+            parts.append(part)
+    return re.sub(r" ([-'’]) ", r"\1", " ".join(parts))

@@ -1,7 +1,15 @@
 """The base model of each role, and how the role uses it."""
 
+import shutil
+from functools import cache
+from pathlib import Path
+
+from tokenizers import Tokenizer
+
 from threatloom.agents.embedded.base import EncoderPlan
+from threatloom.agents.embedded.words import load_tokenizer
 from threatloom.hub import PublishedModel
+from threatloom.storage import cached_folder
 
 EXTRACTOR_BASE = PublishedModel(
     "cross-encoder/nli-deberta-v3-base",
@@ -20,3 +28,15 @@ VERIFIER_BASE = PublishedModel(  # it has the same vocabulary
     {"model.safetensors": "4e4fc4977f8d29d2a164255c8f69b9d6c158deeb309bb5e70445b94666ccd9e9"},
 )
 VERIFIER_PLAN = EncoderPlan(layers=12, frozen=3, rank=16, read=(11,))
+
+TRAINED = Path(__file__).with_name("weights")
+MODELS = (EXTRACTOR_BASE, VERIFIER_BASE)
+
+
+@cache
+def base_tokenizer() -> Tokenizer:
+    def build(folder: Path) -> None:
+        shutil.copyfile(EXTRACTOR_BASE.fetch("tokenizer.json"), folder / "tokenizer.json")
+
+    name = f"tokenizer-{EXTRACTOR_BASE.sha256['tokenizer.json'][:16]}"
+    return load_tokenizer(cached_folder(name, build) / "tokenizer.json")

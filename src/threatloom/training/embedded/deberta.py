@@ -83,7 +83,9 @@ class Layer(nn.Module):
         mixed = (attention @ value).permute(1, 2, 0, 3).reshape(x.shape)
         x = functional.layer_norm(x + self.merge(mixed), x.shape[-1:], *self.norms[0], eps=EPSILON)
         change = self.narrow(functional.gelu(self.widen(x)))
-        return functional.layer_norm(x + change, x.shape[-1:], *self.norms[1], eps=EPSILON), attention
+        return functional.layer_norm(
+            x + change, x.shape[-1:], *self.norms[1], eps=EPSILON
+        ), attention
 
 
 class Encoder(nn.Module):

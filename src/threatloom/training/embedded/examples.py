@@ -64,7 +64,9 @@ def stating_pairs(
         here, before = [n for n in own if lag[n] == 0], [n for n in own if lag[n] > 0]
         return here or before[-1:] or own[:1]
 
-    pairs = [(a, b) for a in nearest(statement.subject) for b in nearest(statement.object) if a != b]
+    pairs = [
+        (a, b) for a in nearest(statement.subject) for b in nearest(statement.object) if a != b
+    ]
     return sorted(pairs, key=lambda pair: abs(mentions[pair[0]].first - mentions[pair[1]].first))
 
 

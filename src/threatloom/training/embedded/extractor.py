@@ -80,13 +80,12 @@ class ExtractorNetwork(nn.Module):
 
     def forward(self, batch: Sequence[Example]) -> Losses:
         states, watched = self.encoder([example.words.tokens for example in batch])
-        attention = torch.cat(watched).unbind(1)
+        by_example = zip(*(layer.unbind(1) for layer in watched), strict=True)
         totals: Losses = {}
-        half = self.encoder.dtype == torch.bfloat16
-        with torch.autocast("cpu", torch.bfloat16, enabled=half):
-            for example, own, looks in zip(batch, states.unbind(), attention, strict=True):
-                for name, loss in self._losses(example, own, looks).items():
-                    totals[name] = totals.get(name, 0) + loss * WEIGHTS[name] / TYPICAL_TOKENS
+        # The heads stay in float32: their shapes vary too much for bfloat16 kernels to pay.
+        for example, own, looks in zip(batch, states.unbind(), by_example, strict=True):
+            for name, loss in self._losses(example, own, torch.cat(looks).float()).items():
+                totals[name] = totals.get(name, 0) + loss * WEIGHTS[name] / TYPICAL_TOKENS
         return totals
 
     def _losses(self, example: Example, states: Tensor, attention: Tensor) -> Losses:
@@ -122,7 +121,9 @@ class ExtractorNetwork(nn.Module):
             said = stated.values()
             meanings = [2 * self.labels.meanings.index(s.meaning) + s.inverse for s in said]
             losses["meaning"] = _summed(meaning[a, b], meanings, 0.02)
-            losses["modality"] = _summed(modality[a, b], [MODALITIES.index(s.modality) for s in said])
+            losses["modality"] = _summed(
+                modality[a, b], [MODALITIES.index(s.modality) for s in said]
+            )
             losses |= self._phrases(example, spans, stated, vectors, table, gaze)
         return losses
 
@@ -164,5 +165,7 @@ class ExtractorNetwork(nn.Module):
         truth = truth[:, : int(truth.any(-1).sum(-1).max())]
         a, b = torch.from_numpy(pairs).T
         places = torch.from_numpy(place_features(words, spans, pairs))
-        scores = self.phraser(vectors, table[a, b], torch.cat([gaze[a], gaze[b]], -1), places, truth)
+        scores = self.phraser(
+            vectors, table[a, b], torch.cat([gaze[a], gaze[b]], -1), places, truth
+        )
         return {"phrase": _any_of(scores, truth)}

@@ -19,7 +19,7 @@ from threatloom.training.embedded.extractor import ExtractorNetwork
 from threatloom.training.embedded.fitting import batches, fit
 from threatloom.training.embedded.passages import Passage, swap_names
 
-RATE, BATCH_TOKENS, FULL_EPOCHS = 8e-4, 360, 4
+RATE, BATCH_TOKENS, FULL_EPOCHS = 8e-4, 360, 6
 SWAPPED_SHARE = 0.4
 NAMED_SENTENCES = 300
 

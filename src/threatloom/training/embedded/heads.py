@@ -45,7 +45,7 @@ class Tagger(nn.Module):
         words = self.project(pooling @ states) + style * self.style
         edge = torch.zeros_like(words[:1])
         around = [torch.cat([edge, words[:-1]]), words, torch.cat([words[1:], edge])]
-        return words, self.tag(torch.cat(around, -1)).float().log_softmax(-1)
+        return words, self.tag(torch.cat(around, -1)).log_softmax(-1)
 
 
 class Neighbours(nn.Module):
@@ -69,8 +69,8 @@ class Neighbours(nn.Module):
             row.amax(1, keepdim=True) - row,
             back.transpose(1, 2),
         ]
-        seen = torch.cat([path.to(a.dtype) for path in paths]).permute(1, 2, 0).contiguous()
-        change: Tensor = self.mix(torch.cat([x.to(a.dtype), seen], -1))
+        seen = torch.cat(paths).permute(1, 2, 0).contiguous()
+        change: Tensor = self.mix(torch.cat([x, seen], -1))
         return table + change
 
 
@@ -118,9 +118,9 @@ class Linker(nn.Module):
         table = subject[:, None] + object_[None] + left[:, None] * right[None] + context
         table = table + self.attention(torch.cat([between, between.transpose(0, 1)], -1))
         table = self.neighbours(table + self.distances(features))
-        link, antecedent, meaning, modality = self.verdicts(table).float().split(self.sizes, -1)
+        link, antecedent, meaning, modality = self.verdicts(table).split(self.sizes, -1)
         gaze = self.gaze(torch.log1p(50 * by_word)).transpose(0, 1)
-        typing = self.category(mention).float(), self.hint(mention).float()
+        typing = self.category(mention), self.hint(mention)
         return *typing, link[..., 0], antecedent[..., 0], meaning, modality, table, gaze
 
 
@@ -164,7 +164,7 @@ class Phraser(nn.Module):
             moves = [at, passed, *(functional.pad(at, (n, 0))[:, :-n] for n in (1, 2))]
             onward = self.onward(state)[:, None] @ torch.stack(moves, 1)
             copies = (queries[:, 1:] @ turned / PHRASE**0.5 + 4 * onward).flatten(1)
-            scores = torch.cat([queries[:, 0] @ self.small.weight.T, copies], -1).float()
+            scores = torch.cat([queries[:, 0] @ self.small.weight.T, copies], -1)
             steps.append(scores.log_softmax(-1))
             allowed = scores if truth is None else scores.masked_fill(~truth[:, step], -1e4)
             chosen = (allowed == allowed.amax(-1, keepdim=True)).to(keys.dtype)

@@ -1,0 +1,155 @@
+"""The embedded curator: which entities are one thing, and which weak facts join the graph up."""
+
+import re
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from threatloom.agents.embedded import names
+from threatloom.agents.embedded.extractor import WEAK
+from threatloom.agents.roles import Curation, Merge
+from threatloom.graph import Entity, Fact, Graph, Span, entity_id, fact_id
+from threatloom.groups import Groups
+
+SURE_ALIAS = 0.6  # a wrong merge spoils every fact of both, so a weaker alias stays a fact
+WEAKEST_BRIDGE = 0.2
+RECENT = 2000  # characters within which a name can still be what "the group" refers to
+DOMINANT = 0.7  # further back, only a name with this share of its category's mentions so far
+_FOLDED = ("threat actor", "malware", "vulnerability")
+
+
+def _prominence(entity: Entity) -> tuple[bool, bool, int, int]:
+    identifier = entity.indicator is not None
+    return identifier, names.is_proper(entity.name), len(entity.mentions), -entity.mentions[0].start
+
+
+def _is_initials(short: str, long: str) -> bool:
+    letters = iter(long.casefold())
+    capitals = short.removesuffix("s")
+    return capitals.isupper() and all(c in letters for c in capitals.casefold() if c.isalpha())
+
+
+def _stated_aliases(graph: Graph) -> Iterator[Merge]:
+    for fact in graph.facts:
+        sure = fact.confidence is None or fact.confidence >= SURE_ALIAS
+        if fact.meaning == "alias-of" and fact.object and fact.modality == "asserted" and sure:
+            one, other = graph.by_id[fact.subject], graph.by_id[fact.object]
+            short, long = sorted((one.name, other.name), key=len)
+            if (names.is_proper(short) and names.is_proper(long)) or _is_initials(short, long):
+                other, one = sorted((one, other), key=_prominence)
+                yield Merge(one.id, other.id, alias=True)
+
+
+def _spellings(graph: Graph) -> Iterator[Merge]:
+    """Join "Emotet malware" with "Emotet", and "APT 28" with "APT28"."""
+    alike: dict[tuple[str, str], list[Entity]] = defaultdict(list)
+    for entity in graph.entities:
+        core = names.core(entity.name, entity.category)
+        named = not entity.name.islower() and entity.category in (*_FOLDED, "tool", "organization")
+        if core and named and entity.origin == "extract" and not entity.indicator:
+            alike[entity.category, re.sub(r"(?<=\D)[ -]|[ -](?=\D)", "", core)].append(entity)
+    for group in alike.values():
+        keep = max(group, key=_prominence)
+        if names.is_proper(keep.name):
+            yield from (Merge(keep.id, e.id, alias=False) for e in group if e is not keep)
+
+
+class _Antecedents:
+    """The named actors, malware and flaws that a bare description could refer back to."""
+
+    def __init__(self, graph: Graph, same: Groups) -> None:
+        self._text = graph.report.text
+        self._named: dict[str, list[tuple[Span, str]]] = defaultdict(list)
+        for entity in graph.entities:
+            named = names.is_proper(entity.name) and not names.is_vague(
+                entity.name, entity.category
+            )
+            if named and entity.category in _FOLDED:
+                owner = same.find(entity.id)
+                self._named[entity.category] += [(span, owner) for span in entity.mentions]
+        for mentions in self._named.values():
+            mentions.sort()
+        self._leaders = {c: list(self._leading(mentions)) for c, mentions in self._named.items()}
+
+    @staticmethod
+    def _leading(mentions: list[tuple[Span, str]]) -> Iterator[str | None]:
+        """After each mention, its owner if that owner dominates the text so far."""
+        counts: Counter[str] = Counter()
+        for total, (_, owner) in enumerate(mentions, 1):
+            counts[owner] += 1
+            yield owner if counts[owner] >= DOMINANT * total else None
+
+    def of(self, description: Entity) -> str | None:
+        """The one name that fits. Where two could, a missing link is better than a wrong one."""
+        at = description.mentions[0].start
+        opening = names.words_of(self._text[max(at - 12, 0) : at])[-1:]
+        if not set(opening + names.words_of(description.name)) & names.listed("determiners"):
+            return None
+        mentions = self._named[description.category]
+        before = bisect_left(mentions, (Span(at, at), ""))
+        if not before:
+            return None
+        recent = mentions[bisect_left(mentions, (Span(at - RECENT, 0), "")) : before]
+        latest, owner = mentions[before - 1]
+        since = names.words_of(self._text[max(latest.end, at - RECENT) : at])
+        if names.listed("new subject").intersection(since[-40:]):
+            return None
+        if len({owner for _, owner in recent}) == 1:
+            return owner
+        return self._leaders[description.category][before - 1]
+
+
+def _descriptions(graph: Graph, same: Groups) -> Iterator[Merge]:
+    """Fold "the group" into its name or, failing that, into the first "group" that had none."""
+    antecedents = _Antecedents(graph, same)
+    nameless: dict[tuple[str, str], str] = {}
+    for entity in sorted(graph.entities, key=lambda entity: entity.mentions[0]):
+        if names.is_vague(entity.name, entity.category) and not names.is_pronoun(entity.name):
+            key = entity.category, "".join(names.words_of(entity.name)[-1:])
+            keep = antecedents.of(entity) or nameless.setdefault(key, entity.id)
+            if keep != entity.id:
+                yield Merge(keep, entity.id, alias=False)
+
+
+def _bridges(graph: Graph, same: Groups) -> Iterator[Fact]:
+    """Of the candidates that the extractor doubted, the fewest that join separate parts."""
+    for fact in graph.facts:
+        same.join(fact.subject, fact.object or fact.subject)
+    doubted = [r for r in graph.rejected if r.reason == WEAK and r.meaning != "alias-of"]
+    for weak in sorted(doubted, key=lambda weak: -(weak.confidence or 0)):
+        subject, object_, phrase = (
+            entity_id(weak.subject),
+            entity_id(weak.object or ""),
+            weak.phrase,
+        )
+        known = subject in graph.by_id and object_ in graph.by_id
+        if (
+            phrase
+            and known
+            and (weak.confidence or 0) >= WEAKEST_BRIDGE
+            and same.join(subject, object_)
+        ):
+            yield Fact(
+                fact_id(subject, phrase, object_),
+                subject,
+                phrase,
+                weak.evidence,
+                object_,
+                confidence=weak.confidence,
+                extractor_confidence=weak.confidence,
+                meaning=weak.meaning,
+                meaning_inverse=weak.meaning_inverse,
+            )
+
+
+class EmbeddedCurator:
+    def curate(self, graph: Graph) -> Curation:
+        same, merges = Groups(), [*_stated_aliases(graph), *_spellings(graph)]
+        for merge in merges:
+            same.join(merge.keep, merge.absorb)
+        for merge in list(_descriptions(graph, same)):
+            merges.append(merge)
+            same.join(merge.keep, merge.absorb)
+        unresolved = "a pronoun whose antecedent was not found"
+        drops = {e.id: unresolved for e in graph.entities if names.is_pronoun(e.name)}
+        return Curation(merges, list(_bridges(graph, same)), drops=drops)

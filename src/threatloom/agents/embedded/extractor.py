@@ -1,0 +1,204 @@
+"""The embedded extractor: reads a report chunk by chunk, and joins what the chunks say."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from threatloom.agents.embedded import names
+from threatloom.agents.embedded.encoder import Encoder, prepared_folder
+from threatloom.agents.embedded.labels import MODALITIES, Labels
+from threatloom.agents.embedded.published import (
+    EXTRACTOR_BASE,
+    EXTRACTOR_PLAN,
+    TRAINED,
+    base_tokenizer,
+)
+from threatloom.agents.embedded.reader import Link, Mention, Reader, Tuning
+from threatloom.agents.embedded.words import Words, split_words
+from threatloom.agents.roles import Extraction, Progress, no_progress
+from threatloom.graph import (
+    FALLBACK_ATTRIBUTE,
+    FALLBACK_RELATION,
+    Entity,
+    Fact,
+    Graph,
+    Rejected,
+    Report,
+    Span,
+    content_id,
+    entity_id,
+    fact_id,
+)
+from threatloom.read.chunks import chunks, is_prose
+
+CHUNK, OVERLAP = 1400, 200  # characters; the training passages are about this long or shorter
+MOST_TOKENS = 512
+WEAK = "the extractor's confidence is too low"
+DENIED = "the report denies it"
+TIME = "time"
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    subject: str
+    object: str
+    link: Link
+    evidence: Span
+    confidence: float
+
+    @property
+    def modality(self) -> str:
+        return MODALITIES[int(self.link.modalities.argmax())]
+
+    @property
+    def claim(self) -> tuple[str, ...]:
+        ends = self.subject, self.object
+        return (self.link.meaning, *(ends[::-1] if self.link.inverse else ends))
+
+
+@dataclass
+class _Findings:
+    """What the chunks of one report have said so far."""
+
+    text: str
+    labels: Labels
+    owners: dict[Span, str] = field(default_factory=dict)  # the entity of each mention
+    naming: dict[str, list[tuple[Span, Mention]]] = field(default_factory=lambda: defaultdict(list))
+    candidates: list[_Candidate] = field(default_factory=list)
+
+    def add(self, sentences: Sequence[Span], mentions: list[Mention], links: list[Link]) -> None:
+        origin = sentences[0].start
+        spans = [Span(origin + m.span.start, origin + m.span.end) for m in mentions]
+        owners = [self._owner(number, spans, mentions) for number in range(len(mentions))]
+        for span, (owner, _) in zip(spans, owners, strict=True):
+            self.owners.setdefault(span, owner)
+        best: dict[tuple[frozenset[str], Span], _Candidate] = {}
+        for link in sorted(links, key=lambda link: -link.confidence):
+            (subject, sure), (object_, also_sure) = owners[link.subject], owners[link.object]
+            first, last = sorted(mentions[end].sentence for end in (link.subject, link.object))
+            evidence = Span(sentences[first].start, sentences[last].end)
+            if subject != object_ and link.phrase:
+                confidence = link.confidence * min(sure, also_sure)
+                candidate = _Candidate(subject, object_, link, evidence, confidence)
+                best.setdefault((frozenset((subject, object_)), sentences[last]), candidate)
+        self.candidates += best.values()
+
+    def _owner(self, number: int, spans: list[Span], mentions: list[Mention]) -> tuple[str, float]:
+        """Follow antecedents to a name, or to a mention that an earlier chunk has settled."""
+        passed, sure = [], 1.0
+        while spans[number] not in self.owners and number not in passed:
+            passed.append(number)
+            if mentions[number].antecedent != number:
+                sure *= mentions[number].antecedent_confidence ** 0.5
+            number = mentions[number].antecedent
+        if spans[number] not in self.owners:
+            number = min(passed[passed.index(number) :])
+            span, mention = spans[number], mentions[number]
+            name = self.text[span.start : span.end]
+            # "The group" on another page may be another group: that is for the curator to settle.
+            vague = names.is_vague(name, self.labels.categories[int(mention.categories.argmax())])
+            self.owners[span] = content_id("entity", name, span.start) if vague else entity_id(name)
+            self.naming[self.owners[span]].append((span, mention))
+        return self.owners[spans[number]], sure
+
+    def entities(self) -> Iterator[Entity]:
+        spans: dict[str, list[Span]] = defaultdict(list)
+        for span, owner in sorted(self.owners.items()):
+            if not spans[owner] or not spans[owner][-1].overlaps(span):
+                spans[owner].append(span)
+        for owner, named in self.naming.items():
+            category = int(sum(mention.categories for _, mention in named).argmax())  # type: ignore[union-attr]
+            hints = np.sum([mention.hints for _, mention in named], 0)
+            hint = int((hints * self.labels.fitting_hints[category]).argmax())
+            spellings = Counter(" ".join(self.text[s.start : s.end].split()) for s, _ in named)
+            yield Entity(
+                owner,
+                spellings.most_common(1)[0][0],
+                tuple(spans[owner]),
+                confidence=round(max(mention.confidence for _, mention in named), 3),
+                hint=self.labels.hints[hint],
+                category=self.labels.categories[category],
+            )
+
+
+def _fact(candidate: _Candidate, entities: dict[str, Entity]) -> Fact:
+    """A date is not a thing but the value of an attribute."""
+    link, end = candidate.link, entities[candidate.object]
+    object_, value = (None, end.name) if end.category == TIME else (end.id, None)
+    return Fact(
+        fact_id(candidate.subject, link.phrase, object_, value),
+        candidate.subject,
+        link.phrase,
+        (candidate.evidence,),
+        object_,
+        value,
+        FALLBACK_RELATION if object_ else FALLBACK_ATTRIBUTE,
+        modality="hedged" if candidate.modality == "hedged" else "asserted",
+        confidence=round(candidate.confidence, 3),
+        extractor_confidence=round(candidate.confidence, 3),
+        meaning=link.meaning,
+        meaning_inverse=link.inverse,
+    )
+
+
+class EmbeddedExtractor:
+    def __init__(self, tuning: Tuning | None = None, trained: Path = TRAINED) -> None:
+        self.tuning, self._trained = tuning or Tuning(), trained / "extractor"
+
+    @cached_property
+    def reader(self) -> Reader:
+        encoder = Encoder(prepared_folder(EXTRACTOR_BASE, EXTRACTOR_PLAN, self._trained))
+        return Reader(encoder, self._trained, base_tokenizer())
+
+    def extract(self, report: Report, progress: Progress = no_progress) -> Extraction:
+        findings = _Findings(report.text, self.reader.labels)
+        parts = chunks(report.text, CHUNK, OVERLAP)
+        for done, chunk in enumerate(parts):
+            progress("extract", done, len(parts))
+            for sentences, fresh, words in _passages(report, chunk.sentences, chunk.fresh):
+                findings.add(sentences, *self.reader.read(words, self.tuning, fresh))
+        return self._sift(Graph(report, tuple(findings.entities())), findings.candidates)
+
+    def _sift(self, graph: Graph, candidates: list[_Candidate]) -> Extraction:
+        denials = defaultdict(list)
+        for candidate in candidates:
+            if candidate.modality == "denied":
+                denials[candidate.claim].append(candidate.evidence.start)
+        facts: list[Fact] = []
+        rejected: list[Rejected] = []
+        for candidate in candidates:
+            fact, at = _fact(candidate, graph.by_id), candidate.evidence.start
+            # A claim is often quoted in one sentence and refuted in the next.
+            if any(abs(at - denial) < CHUNK for denial in denials[candidate.claim]):
+                rejected.append(graph.rejection(fact, "extract", DENIED))
+            elif graph.by_id[fact.subject].category == TIME:
+                rejected.append(graph.rejection(fact, "extract", "its subject is a date"))
+            elif candidate.confidence < self.tuning.weakest_fact:
+                rejected.append(graph.rejection(fact, "extract", WEAK))
+            else:
+                facts.append(fact)
+        return Extraction([e for e in graph.entities if e.category != TIME], facts, rejected)
+
+
+def _passages(
+    report: Report, sentences: Sequence[Span], fresh: int
+) -> Iterator[tuple[Sequence[Span], int, Words]]:
+    """A chunk as the network reads it: tables and code blanked out, and halved if too dense."""
+    prose = [n for n, sentence in enumerate(sentences) if is_prose(report.quote(sentence))]
+    kept, fresh = [sentences[n] for n in prose], sum(n < fresh for n in prose)
+    if fresh == len(kept):
+        return
+    text = ""
+    for sentence in kept:
+        text = text.ljust(sentence.start - kept[0].start) + report.quote(sentence)
+    words = split_words(base_tokenizer(), text, [s.start - kept[0].start for s in kept])
+    if len(words.tokens) > MOST_TOKENS and len(kept) > 1:
+        half = len(kept) // 2
+        yield from _passages(report, kept[:half], min(fresh, half))
+        yield from _passages(report, kept[half:], max(fresh - half, 0))
+    elif len(words):
+        yield kept, fresh, words

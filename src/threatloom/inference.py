@@ -1,0 +1,35 @@
+"""ONNX Runtime sessions, set up one way for every model."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from threatloom.errors import ThreatloomError, UsageError
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+
+
+def open_session(path: Path) -> "InferenceSession":
+    """A CPU session on as many threads as THREATLOOM_THREADS says; by default, one a core."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    threads = os.environ.get("THREATLOOM_THREADS") or "0"
+    if not threads.isdecimal():
+        raise UsageError(f"THREATLOOM_THREADS is {threads!r}; set it to a number.")
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = int(threads)
+    options.log_severity_level = 3
+    options.enable_mem_pattern = False  # every input has another length
+    # Several sessions take turns, and an idle one must not spin on the cores that the next needs.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Without this, int8 products overflow on x86 processors that lack VNNI.
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    try:
+        return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    except Exception as error:  # ONNX Runtime's errors share no base class
+        raise ThreatloomError(
+            f"{path}: cannot load the model: {error}. If it is in the cache, delete its folder."
+        ) from error

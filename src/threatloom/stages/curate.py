@@ -1,0 +1,124 @@
+"""One node for each thing and one edge for each fact, over the whole report."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+
+from threatloom.agents.roles import Curator, Merge, Verifier
+from threatloom.graph import Entity, Fact, Graph, Rejected, fact_id
+from threatloom.groups import Groups
+from threatloom.stages.merging import merged_entity, without_repeats
+from threatloom.stages.verify import add_verified
+
+_NUMBERED = re.compile(r"\b([a-z]{1,12})[ -]?(\d+(?:[-.]\d+)*)\b")
+# Between the same two things, facts with one of these meanings say the same in any words.
+_EXACT_MEANINGS = frozenset(
+    {"uses", "targets", "exploits", "delivers", "attributed-to", "authored-by", "variant-of"}
+    | {"communicates-with", "hosts", "affects", "located-in", "originates-from", "impersonates"}
+    | {"steals", "is-a", "alias-of"}
+)
+SURE_NAME = 0.6  # a name in no fact stays in the graph from this confidence up
+
+
+def _identifiers(entity: Entity) -> dict[str, str]:
+    """What makes a thing unique in each series: its CVE, its number as an APT, its address."""
+    names = " ".join((entity.name, *entity.aliases)).casefold()
+    if entity.indicator and not names.startswith("cve-"):
+        return {"indicator": entity.indicator.value}
+    return dict(_NUMBERED.findall(names))
+
+
+def _merge_entities(graph: Graph, merges: Sequence[Merge]) -> tuple[Graph, Groups]:
+    same, refused = Groups(), []
+    identifiers = {entity.id: _identifiers(entity) for entity in graph.entities}
+    aliases: dict[str, list[str]] = defaultdict(list)
+    for merge in merges:
+        keep, absorb = same.find(merge.keep), same.find(merge.absorb)
+        ours, theirs = identifiers[keep], identifiers[absorb]
+        names = [graph.by_id[end].name for end in (merge.keep, merge.absorb)]
+        if any(ours[series] != theirs[series] for series in ours.keys() & theirs.keys()):
+            reason = "their identifiers differ, so they were not merged"
+            refused.append(Rejected("curate", reason, names[0], "is the same as", names[1]))
+        elif same.join(keep, absorb):
+            ours.update(theirs)
+            aliases[keep] += aliases.pop(absorb, []) + names * merge.alias
+    members: dict[str, list[Entity]] = defaultdict(list)
+    for entity in sorted(graph.entities, key=lambda entity: same.find(entity.id) != entity.id):
+        members[same.find(entity.id)].append(entity)
+    entities = tuple(
+        replace(merged_entity(group, aliases[id_]), typing=None) if group[1:] else group[0]
+        for id_, group in members.items()
+    )
+    return replace(graph, entities=entities, rejected=(*graph.rejected, *refused)), same
+
+
+def _repointed(fact: Fact, same: Groups) -> Fact:
+    subject, object_ = same.find(fact.subject), fact.object and same.find(fact.object)
+    if (subject, object_) == (fact.subject, fact.object):
+        return fact
+    id_ = fact_id(subject, fact.phrase, object_, fact.value)
+    return replace(fact, id=id_, subject=subject, object=object_, typing=None)
+
+
+def _merge(graph: Graph, merges: Sequence[Merge], drops: Mapping[str, str]) -> tuple[Graph, Groups]:
+    merged, same = _merge_entities(graph, merges)
+    facts, rejected = [], list(merged.rejected)
+    for fact in graph.facts:
+        moved = _repointed(fact, same)
+        reason = drops.get(moved.subject) or drops.get(moved.object or "")
+        if moved.subject == moved.object:
+            reason = "its two ends are now one entity"
+        if reason:
+            rejected.append(graph.rejection(fact, "curate", reason))
+        else:
+            facts.append(moved)
+    return replace(merged, facts=tuple(facts), rejected=tuple(rejected)), same
+
+
+def _claim(fact: Fact) -> Hashable:
+    if fact.meaning not in _EXACT_MEANINGS or fact.object is None:
+        return fact.id
+    ends = fact.subject, fact.object
+    return fact.meaning, ends[::-1] if fact.meaning_inverse else ends
+
+
+def _without_strays(graph: Graph, drops: Mapping[str, str]) -> Graph:
+    """Keep an entity that is in no fact only if it is a name, an indicator or a technique."""
+    linked = {end for fact in graph.facts for end in (fact.subject, fact.object)}
+    entities, rejected = [], list(graph.rejected)
+    for entity in graph.entities:
+        sure = entity.confidence is None or entity.confidence >= SURE_NAME
+        named = sure and not entity.name.split()[-1].islower()
+        worth = (
+            entity.id in linked or entity.origin != "extract" or entity.indicator or entity.aliases
+        )
+        if entity.id not in drops and (worth or named):
+            entities.append(entity)
+        else:
+            reason = drops.get(entity.id, "it is in no fact, and is not a name")
+            rejected.append(
+                Rejected(
+                    "curate", reason, entity.name, None, None, entity.mentions, entity.confidence
+                )
+            )
+    entities.sort(key=lambda entity: entity.mentions[0])
+    return replace(graph, entities=tuple(entities), rejected=tuple(rejected))
+
+
+def curate(graph: Graph, curator: Curator, verifier: Verifier) -> Graph:
+    """What changes loses its `typing`, so that it is typed again."""
+    curation = curator.curate(graph)
+    gaps = (*graph.incomplete, *(f"curate: {gap}" for gap in curation.incomplete))
+    graph = replace(graph, rejected=(*graph.rejected, *curation.rejected), incomplete=gaps)
+    graph, same = _merge(graph, curation.merges, curation.drops)
+    proposals = (replace(_repointed(fact, same), origin="curate") for fact in curation.bridges)
+    bridges = [
+        fact
+        for fact in proposals
+        if fact.subject != fact.object and not {fact.subject, fact.object} & curation.drops.keys()
+    ]
+    graph = without_repeats(add_verified(graph, bridges, verifier, "curate"), "curate", _claim)
+    added = {graph.statement(fact) for fact in graph.facts if fact.origin == "curate"}
+    still = tuple(r for r in graph.rejected if (r.subject, r.phrase, r.object) not in added)
+    return _without_strays(replace(graph, rejected=still), curation.drops)

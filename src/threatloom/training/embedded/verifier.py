@@ -1,0 +1,50 @@
+"""The verifier's network and its loss."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from safetensors import safe_open
+from torch import Tensor, nn
+from torch.nn import functional
+
+from threatloom.agents.embedded.verifier import OUTCOMES
+from threatloom.agents.embedded.words import Ints
+from threatloom.training.embedded.deberta import Encoder
+
+# For each outcome, the base model's nearest class: contradiction, entailment or neutral.
+_NEAREST_CLASS = [1, 1, 0, 2, 2]
+_PRIOR = [0.0, -2.0, -1.0, -2.0, 0.0]
+
+
+@dataclass(frozen=True)
+class Judged:
+    tokens: Ints
+    outcome: int
+
+
+class VerifierNetwork(nn.Module):
+    def __init__(self, encoder: Encoder) -> None:
+        super().__init__()
+        width = encoder.embeddings.shape[1]
+        self.encoder = encoder
+        self.hidden, self.outcome = nn.Linear(width, width), nn.Linear(width, len(OUTCOMES))
+
+    def start_from_inference_head(self, checkpoint: Path) -> None:
+        """The base model already judges entailment; begin with its classifier, made less sure."""
+        with safe_open(checkpoint, "pt") as base:
+            self.hidden.weight.data = base.get_tensor("pooler.dense.weight").clone()
+            self.hidden.bias.data = base.get_tensor("pooler.dense.bias").clone()
+            self.outcome.weight.data = base.get_tensor("classifier.weight")[_NEAREST_CLASS] * 0.4
+        self.outcome.bias.data = torch.tensor(_PRIOR)
+
+    def scores(self, rows: Sequence[Ints]) -> Tensor:
+        states, _ = self.encoder(rows)
+        scores: Tensor = self.outcome(self.hidden(states[:, 0]).relu())
+        return scores
+
+    def forward(self, batch: Sequence[Judged]) -> dict[str, Tensor]:
+        scores = self.scores([item.tokens for item in batch])
+        outcomes = torch.tensor([item.outcome for item in batch])
+        return {"outcome": functional.cross_entropy(scores, outcomes, label_smoothing=0.01)}
