@@ -1,13 +1,13 @@
 """Search and navigation for classes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from threatloom.embedding import Vectors
-from threatloom.ontology.glosses import Rung, Thing
+from threatloom.ontology.glosses import Rung, Thing, realms
 from threatloom.ontology.hits import Hit
 from threatloom.ontology.model import Class, Ontology
 from threatloom.ontology.scoring import KEYWORD_BONUS, Table
@@ -16,7 +16,11 @@ from threatloom.ontology.words import nouns
 RUNG_COST = 0.04  # for each broader rung, where no rung settles the search
 SYNONYM_COST = 0.02  # for each place down a list of synonyms
 LONGER_NAME_COST = 0.1  # an "archive file" is near any file, and true of few
-UNFIT = -1.0
+MODIFIER_COST = 0.25  # a "malware feature" is not malware
+HEAD_COST = 0.1  # the last word of a hint may have another sense alone: "date range"
+ASTRAY_COST = 0.5  # for a class outside the entity's strict category, or in another realm
+UNFIT = -1.0  # an excluded class
+Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp]
 
 
@@ -95,14 +99,38 @@ class ClassIndex:
 
     def _score_ladder(self, thing: Thing) -> Vectors:
         context = thing.general[0][0] if thing.general else ""
-        specific = [self._score_rung(rung, context) for rung in thing.specific]
+        specific = [
+            self._score_rung(rung, context) - HEAD_COST * (rung in thing.heads)
+            for rung in thing.specific
+        ]
         general = [self._score_rung(rung, context) for rung in thing.general]
-        anchor = next((rung for rung in general if rung.max() >= self.threshold), None)
-        if thing.strict and anchor is not None and anchor is general[0]:
-            inside = np.zeros(len(anchor), bool)
-            inside[self._beneath(self.table.terms[int(anchor.argmax())].iri)] = True
-            specific = [np.where(inside, rung, UNFIT) for rung in specific]
-        return np.array(specific + general or [np.zeros(len(self.table.terms))], np.float32)
+        own = self._within(general[:1])
+        if thing.strict and own.any():
+            specific = [rung - ASTRAY_COST * ~own for rung in specific]
+        rungs = np.array(specific + general or [np.zeros(len(own))], np.float32)
+        if thing.realm is not None:
+            foreign = np.any(list(self._realms.values()), axis=0)
+            foreign &= ~self._realms.get(thing.realm, np.zeros_like(own))
+            # Half for its category's own class: some ontologies do list malware under techniques.
+            rungs -= foreign * np.where(own, ASTRAY_COST / 2, ASTRAY_COST)
+        return np.maximum(rungs, 0)
+
+    def _within(self, rungs: Iterable[Vectors]) -> Mask:
+        """The class that the first rung to clear the threshold names, and all beneath it."""
+        inside = np.zeros(len(self.table.terms), bool)
+        for rung in rungs:
+            if len(rung) and rung.max() >= self.threshold:
+                inside[self._beneath(self.table.terms[int(rung.argmax())].iri)] = True
+                break
+        return inside
+
+    @cached_property
+    def _realms(self) -> dict[str, Mask]:
+        def within(thing: Thing) -> Mask:
+            context = thing.general[0][0]
+            return self._within(self._score_rung(rung, context) for rung in thing.general)
+
+        return {name: np.any([*map(within, held)], axis=0) for name, held in realms().items()}
 
     def _score_rung(self, rung: Rung, context: str) -> Vectors:
         scores = [self._word(word, context) - SYNONYM_COST * n for n, word in enumerate(rung)]
@@ -110,9 +138,13 @@ class ClassIndex:
 
     def _score_word(self, word: str, context: str) -> Vectors:
         scores, named = self.table.similarity(word, context), self.table.named(word)
-        said = set(nouns(word))
+        said = nouns(word)
         longer = set.intersection(*(self._with_noun.get(noun, set()) for noun in said or [""]))
         scores[list(longer - set(named))] -= LONGER_NAME_COST
+        modifiers = (
+            row for n in range(1, len(said)) for row in self.table.named(" ".join(said[:n]))
+        )
+        scores[list(modifiers)] -= MODIFIER_COST
         scores[named] += KEYWORD_BONUS
         return scores
 

@@ -29,7 +29,7 @@ from threatloom.settings import Settings
 
 MAX_OPTIONS = 30  # the most promising of a tier; a longer list overflows a small model's prompt
 # Scoped search scores as the first search did, so under the same threshold it could never succeed.
-SCOPED_ALLOWANCE = 0.3
+SCOPED_ALLOWANCE = 0.1
 Found = tuple[Hit, Decision]
 
 

@@ -20,6 +20,8 @@ class Thing:
     general: tuple[Rung, ...] = ()
     category: str = ""
     strict: bool = False  # the hint may only narrow the category
+    realm: str | None = None  # "party", "act", "place", or "" for the rest; None if unknown
+    heads: tuple[Rung, ...] = ()  # those of `specific` that are only the hint's last words
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,16 @@ def gloss_thing(hint: str, category: str = "") -> Thing:
     # "Banking trojan" is a trojan. "Victim group" is not any group, so a kind's ladder speaks there.
     heads = [] if kind and kind["ladder"] else [[" ".join(said[n:])] for n in range(1, len(said))]
     specific = [[" ".join(said)], *heads, *(kind["ladder"] if kind else ())] if said else []
-    return Thing(_rungs(specific), _rungs(general["ladder"]), category, strict)
+    realm = next((name for name, held in _things()["realms"].items() if category in held), "")
+    realm = (kind or {}).get("realm", realm) if category in categories else None
+    ladders = _rungs(specific), _rungs(general["ladder"])
+    return Thing(*ladders, category, strict, realm, _rungs(heads))
+
+
+def realms() -> dict[str, list[Thing]]:
+    """The categories of each realm."""
+    listed = _things()["realms"].items()
+    return {name: [gloss_thing("", category) for category in held] for name, held in listed}
 
 
 def _rungs(ladder: Sequence[Sequence[str]]) -> tuple[Rung, ...]:
@@ -124,7 +135,7 @@ def gloss_relation(
         tuple(Wording(word.removeprefix("^"), inverse != word.startswith("^")) for word in rung)
         for rung in ladder
     )
-    return Statement(rungs, phrase if _refines(phrase, rungs) else "")
+    return Statement(rungs, phrase if "exact" not in entry and _refines(phrase, rungs) else "")
 
 
 def _known_meaning(said: str) -> tuple[dict[str, Any] | None, bool]:

@@ -12,13 +12,13 @@ from threatloom.ontology.hits import Hit
 from threatloom.ontology.model import Ontology, Property
 from threatloom.ontology.scoring import KEYWORD_BONUS, Table
 from threatloom.ontology.values import can_hold, is_aligned
-from threatloom.ontology.words import Predicate, predicate
+from threatloom.ontology.words import Predicate, core_of, predicate
 
 FORWARD_BONUS, INVERSE_PENALTY = 0.10, 0.05  # the paper's
 DATATYPE_BONUS = 0.1
-RUNG_COST, SYNONYM_COST = 0.04, 0.02
+RUNG_COST, SYNONYM_COST = 0.04, 0.04
 UNCLEAR_DIRECTION_COST = 0.25  # "hosts" is near "host" and "hosted on", which run the other way
-STRANGER_COST = 0.1  # restrictions mention the property, but none on this class
+STRANGER_COST = 0.03  # restrictions mention the property, but none on this class
 SHOWN_WHOLE = 12  # a larger group of properties is collapsed
 ANY_CLASS = "any-class"  # the scope of the properties that have no domain
 
@@ -132,19 +132,15 @@ class PropertyIndex:
             scores = np.zeros(len(rows), np.float32)
             for n, wording in enumerate(rung):
                 both_ways = self._word(wording.text)[(inverse != wording.inverse).astype(int), rows]
-                adjusted = np.where(both_ways > 0, both_ways + adjustment - SYNONYM_COST * n, 0)
+                adjusted = np.where(both_ways > 0, both_ways + adjustment - SYNONYM_COST * min(n, 2), 0)
                 scores = np.maximum(scores, adjusted)
             yield scores
 
     def _literal(self, phrase: str) -> list[tuple[Wording]]:
-        """The property that a phrase ends with, as "was seen dropping" does with "drops"."""
-        said = predicate(phrase)
-        for start in range(len(said.stems)):
-            ending = Predicate(said.stems[start:], said.form)
-            for _, name, text in self._by_stems.get(ending.stems, ()):
-                if ending.same_as(name):
-                    return [(Wording(text, ending.opposes(predicate(text))),)]
-        return []
+        """A rung for the phrase itself, if some property has just that name."""
+        said = core_of(phrase)
+        names = (text for _, name, text in self._by_stems.get(said.stems, ()) if said.same_as(name))
+        return [(Wording(text, said.opposes(predicate(text))),) for text in names][:1]
 
     def _score_word(self, text: str) -> Vectors:
         """Two rows of scores: for a property that runs as the words do, and for the reverse."""

@@ -95,6 +95,22 @@ def predicate(text: str, label: bool = False) -> Predicate:
     return Predicate(tuple(map(stem, said)), form)
 
 
+@lru_cache(20_000)
+def core_of(phrase: str) -> Predicate:
+    """A phrase without what leads up to its verb: "drop" for "was recently seen dropping"."""
+    said = predicate(phrase)
+    idle = set(map(stem, (*word_list("lead_ins"), *word_list("auxiliaries"))))
+    idle |= {stem(word) for word in words(phrase) if word.endswith("ly")}
+    stems = said.stems
+    while stems[1:] and stems[0] in idle and (stems[2:] or stems[1] not in _preposition_stems()):
+        stems = stems[1:]
+    return Predicate(stems, said.form)
+
+
+def _preposition_stems() -> set[str]:
+    return set(map(stem, word_list("prepositions")))
+
+
 def _is_verb_phrase(said: list[str]) -> bool:
     return said[-1] in word_list("prepositions") or said[0].endswith(("s", "ed"))
 

@@ -8,7 +8,7 @@ from threatloom.agents.roles import Choice, Option, Question
 from threatloom.embedding import Vectors, embed
 
 # Set by benchmarks/typing_accuracy.py: what an option must score, and the most that context adds.
-NEEDED = {"class": 0.7, "relation": 0.75, "attribute": 0.75}
+NEEDED = {"class": 0.8, "relation": 0.85, "attribute": 0.85}
 CONTEXT_WEIGHT = 0.3
 UNHINTED_WEIGHT = 1.0  # the context's, for an entity that has no hint
 MAX_CONTEXT = 0.6  # a higher cosine counts as this, so context is read only where it can decide
