@@ -1,0 +1,1 @@
+"""Servers: the web page for review, and MCP."""
