@@ -37,7 +37,7 @@ def find_ligatures(words: Iterable[Sequence[Glyph]]) -> dict[Glyph, str]:
     uses: dict[Glyph, set[tuple[str, int]]] = defaultdict(set)
     for glyphs in set(map(tuple, words)):
         word = "".join(character for character, _ in glyphs)
-        if len(word) <= 24 and sum(map(str.islower, word)) >= max(2, len(word) / 2):
+        if len(word) <= 24 and sum(map(str.islower, word)) >= max(2, len(word) / 3):
             for index, glyph in enumerate(glyphs):
                 if glyph[1] >= _NARROWEST:
                     uses[glyph].add((word, index))
@@ -47,14 +47,12 @@ def find_ligatures(words: Iterable[Sequence[Glyph]]) -> dict[Glyph, str]:
         ligature, count = max(sorted(votes.items()), key=lambda vote: vote[1], default=("", 0))
         if count >= _CERTAIN and count >= 0.5 * len(places):
             likely[glyph], certain = ligature, True
-        elif count >= 0.5 * len(places) and any(_is_telling(*place) for place in places):
+        elif count >= 0.5 * len(places) and not glyph[0].isalpha():
+            likely[glyph] = ligature
+        elif count == len(places) and any(index and len(word) > 4 for word, index in places):
+            # A rare letter must not pass for a ligature because "Law" could be "flaw".
             likely[glyph] = ligature
     return likely if certain else {}
-
-
-def _is_telling(word: str, index: int) -> bool:
-    """ "tile" is no evidence that its "t" stands for "fi"."""
-    return bool(_readings(word, index)) and (len(word) >= 5 or not word[index].islower())
 
 
 def damage_warnings(text: str) -> tuple[str, ...]:

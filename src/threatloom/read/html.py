@@ -100,7 +100,7 @@ def read_html(data: bytes) -> Document:
         text,
         margins=tuple(filter(LABEL.search, [*margins, found.title or ""])),
         title=found.title,
-        date=found.date or find_date(text),
+        date=find_date(text[:200]) or found.date,
         publisher=found.sitename,
         warnings=("the page has no closing tag, so it may be truncated.",) if cut_short else (),
     )

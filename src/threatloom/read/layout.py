@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from threatloom.read.runs import CELL_GAP, Run
+from threatloom.read.runs import CELL_GAP, TIGHT_CELL_GAP, Run
 
 Block = list[Run]  # lines stacked in one paragraph or cell
 _COLUMN_LINES = 4  # of prose on each side, before a gap counts as a gutter
@@ -42,11 +42,14 @@ def _joined(line: Sequence[Run]) -> list[Run]:
         is_marker = _MARKER.fullmatch(last.text) and gap < 3 * height
         if run.text == last.text and abs(run.left - last.left) < 0.3 * height:
             continue  # drawn twice, for a shadow or for bold
-        if is_marker or -height < gap < CELL_GAP * min(run.height, last.height):
+        widest = TIGHT_CELL_GAP if run.starts_cell else CELL_GAP
+        if is_marker or -height < gap < widest * min(run.height, last.height):
             start = "•" if is_marker and len(last.text) == 1 and len(joined) == 1 else last.text
             text = start + " " * bool(is_marker or gap > 0.12 * height) + run.text
             main = max(last, run, key=lambda part: len(part.text))
-            joined[-1] = replace(main, left=last.left, right=run.right, text=text)
+            joined[-1] = replace(
+                main, left=last.left, right=run.right, text=text, starts_cell=last.starts_cell
+            )
         else:
             joined.append(run)
     return joined

@@ -3,6 +3,7 @@
 import datetime
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from threatloom.read.document import CELL_BREAK, INDICATOR_LIKE
 from threatloom.read.tlp import LABEL
@@ -77,7 +78,10 @@ def find_title(text: str) -> str | None:
             return labelled[1].strip()
     if len(lines) < 2:
         return None
-    title = LABEL.sub("", lines[0]).replace("[]", "").replace("()", "").strip(" \t#*=_-–|")
+    # A cover may start with a word a line: "JOINT", "ADVISORY".
+    cover = len(list(takewhile(lambda line: line.isupper() and " " not in line.strip(), lines[:4])))
+    first = lines[cover] if 1 < cover < len(lines) else lines[0]
+    title = LABEL.sub("", first).replace("[]", "").replace("()", "").strip(" \t#*=_-–|")
     if len(title) > 160 or title.endswith((".", ",", ";", ":")) or CELL_BREAK in title:
         return None
     return None if INDICATOR_LIKE.search(title) else title

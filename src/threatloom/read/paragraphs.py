@@ -51,7 +51,8 @@ def _is_wrapped(line: _Line, following: _Line) -> bool:
         return False
     word = following.text.split()[0]
     if _ENDED.search(line.text):
-        if line.ends_block or not line.text.endswith(".") or line.room > len(word) + 2:
+        in_aside = line.text.rfind("(") > line.text.rfind(")")
+        if line.ends_block or line.room > len(word) + 2 or not (in_aside or line.text[-1] == "."):
             return False
         return reads_on(line.text, following.text)
     if word.islower() and word.rstrip(".,").isalpha() and line.room < len(word) + 25:

@@ -10,7 +10,9 @@ import pypdfium2.raw as pdfium
 
 from threatloom.read.glyphs import Glyph
 
-CELL_GAP = 0.9  # in line heights; the widest spaces of justified text stay under it
+# In line heights. The widest spaces of justified text stay under the first. A gap over the second
+# divides cells too, if no space is written in it and other lines have one at the same place.
+CELL_GAP, TIGHT_CELL_GAP = 0.9, 0.3
 _LIGATURES = {
     0xFB00 + n: text for n, text in enumerate(("ff", "fi", "fl", "ffi", "ffl", "st", "st"))
 }
@@ -28,6 +30,7 @@ class Run:
     bottom: float
     text: str = ""
     order: int = 0  # its place in the file, which usually keeps a cell's lines together
+    starts_cell: bool = False
     glyphs: list[Glyph] = field(default_factory=list)
 
     @property
@@ -68,12 +71,15 @@ def runs_of(page: pypdfium2.PdfTextPage) -> tuple[list[Run], Run]:
     turns = round(angles.most_common(1)[0][0]) % 4 if angles else 0
     runs: list[Run] = []
     sideways, box, shapes = Run(0, 0, 0, 0), pdfium.FS_RECTF(), {_SPACE: _SPACE}
-    run = sideways
+    run, space = sideways, 0.0
     for index in range(count):
         code = pdfium.FPDFText_GetUnicode(page.raw, index)
         character = "-" if code in _LINE_END_HYPHENS else chr(min(code, 0x10FFFF))
         if character in " \r\n\t\xa0":
             run.glyphs.append(_SPACE)
+            if not pdfium.FPDFText_IsGenerated(page.raw, index):
+                pdfium.FPDFText_GetLooseCharBox(page.raw, index, box)
+                space += box.top - box.bottom if turns % 2 else box.right - box.left
             continue
         pdfium.FPDFText_GetLooseCharBox(page.raw, index, box)
         left, top, right, bottom = box.left, -box.top, box.right, -box.bottom
@@ -81,7 +87,8 @@ def runs_of(page: pypdfium2.PdfTextPage) -> tuple[list[Run], Run]:
             left, top, right, bottom = top, -right, bottom, -left
         height = max(bottom - top, 0.1)
         level = run.top < (top + bottom) / 2 < run.bottom
-        if run is sideways or not level or not -height < left - run.right < CELL_GAP * height:
+        widest = CELL_GAP * height + min(space, height) if space else TIGHT_CELL_GAP * height
+        if run is sideways or not level or not -height < left - run.right < widest:
             # Slanted type shows a small angle too.
             if 0.35 < (_quarter_turns(page, index) - turns) % 4 < 3.65:
                 run = sideways
@@ -90,5 +97,8 @@ def runs_of(page: pypdfium2.PdfTextPage) -> tuple[list[Run], Run]:
                 runs.append(run)
         glyph = character, round((right - left) / height, 2)
         run.glyphs.append(shapes.setdefault(glyph, glyph))
-        run.right = max(run.right, right)
+        run.right, space = max(run.right, right), 0.0
+    edges = Counter(round(run.left * 4) for run in runs)
+    for run in runs:
+        run.starts_cell = edges[round(run.left * 4)] >= 4
     return runs, sideways

@@ -13,10 +13,11 @@ _PUNCTUATION = "\"'“”‘’()<>,.;:!?*`"
 _HYPHENS = ("-", "‐", "\xad")
 _ITEM = re.compile(r"\s*(?:[-*+•▪◦●■‣–>#]+|\(?(?:\d{1,2}|[a-z])[.)]|\[\d+\]|o)\s")
 _FIELD = re.compile(r"[A-Z][\w&/-]*(?: [\w&/-]+){0,2}: ")
+_HASH = r"(?:[0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{64})"
 _DOT = r"(?:\.|\[\.\])"
 _HOST = rf"(?:[\w-]{{1,63}}{_DOT}){{1,8}}(?:[a-z]{{2,12}}|\d{{1,3}})"
 _STARTS_VALUE = re.compile(
-    rf"(?i)\W?(?:[a-z]{{3,5}}\[?:\]?//|www{_DOT}|[a-z]:\\|%\w+%|HK[A-Z_]{{2,}}\\|[0-9a-f]{{32,}}$)"
+    rf"(?i)\W?(?:[a-z]{{3,5}}\[?:\]?//|www{_DOT}|[a-z]:\\|%\w+%|HK[A-Z_]{{2,}}\\|{_HASH}$)"
 )
 _ADDRESS = re.compile(rf"(?i)\W?(?:[a-z]{{3,5}}\[?:\]?//|{_HOST}(?::\d+)?/)")
 _PATH = re.compile(r"(?i)\W?(?:[a-z]:|%\w+%|HK[A-Z_]{2,})\\")
@@ -49,6 +50,8 @@ def reads_on(line: str, following: str) -> bool:
     if is_new_item(following) or "|" in line or not is_prose(line) or len(line.split()) < 3:
         return False
     if _tail(line).lower() in word_list("read/data/function-words") or line.endswith(","):
+        return True
+    if line.rfind("(") > line.rfind(")") and ")" in following:
         return True
     if _FIELD.match(following) or (line.endswith(":") and not is_prose(following)):
         return False
@@ -138,6 +141,8 @@ class Joiner:
             is_file = bool(starts_host) and second.endswith(("php", "htm", "html", "exe", "pdf"))
             open_ended = left[-1] in "=&?_" or (full and not ended)
             return open_ended and is_route and (is_file or not is_own_value)
+        if full and len(left) >= 30 and "@" in right and not re.search(r"[@.]", left):
+            return not re.fullmatch(_HASH, first)
         if not (alone and full) or len(left) < 12 or not re.search("[a-z]", first):
             return False
         if _WHOLE_HOST.fullmatch(first):  # whole already, unless its ending was cut: ".co" "m"
