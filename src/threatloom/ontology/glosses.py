@@ -1,7 +1,7 @@
 """Hints and meanings as ladders of plain words, from the narrowest to the broadest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Any
 
@@ -10,6 +10,7 @@ from threatloom.ontology.words import noun_key, nouns, predicate, read_data, wor
 
 Rung = tuple[str, ...]  # synonyms
 DATED = "dated"
+MAX_HINT = 8  # words
 
 
 @dataclass(frozen=True)
@@ -60,32 +61,37 @@ def vocabulary() -> list[str]:
 
 
 def gloss_entity(entity: Entity) -> Thing:
-    known = entity.indicator and _things()["indicators"].get(entity.indicator.type)
-    return gloss_thing(*(known or (entity.hint, entity.category)))
+    if known := entity.indicator and _things()["indicators"].get(entity.indicator.type):
+        return replace(gloss_thing(*known), strict=False)  # its type is surer than any category
+    return gloss_thing(entity.hint, entity.category)
 
 
 @lru_cache(4096)
 def gloss_thing(hint: str, category: str = "") -> Thing:
-    said = words(hint)
-    while said[1:] and noun_key(said[-1]) in word_list("empty_heads") and not _kinds_for(said, 1):
-        said.pop()
     categories = _things()["categories"]
     category = next((name for name in categories if name.lower() == category.lower()), category)
-    kinds = (
-        kind for kind in _kinds_for(said) if category in kind["in"] or category not in categories
-    )
-    kind = next(kinds, None)
-    strict = categories.get(category, {}).get("strict", False)  # a guessed category never is
-    if kind and category not in categories:
+    given = categories.get(category)
+    said = words(hint)[-MAX_HINT:]
+    while said[1:] and noun_key(said[-1]) in word_list("empty_heads") and not _kinds_for(said[-2:]):
+        said.pop()
+    kind = next((kind for kind in _kinds_for(said) if not given or category in kind["in"]), {})
+    if kind and not given:
         category = kind["in"][0]
-    general = categories.get(category, {"ladder": [[category]] if category else []})
-    # "Banking trojan" is a trojan. "Victim group" is not any group, so a kind's ladder speaks there.
-    heads = [] if kind and kind["ladder"] else [[" ".join(said[n:])] for n in range(1, len(said))]
-    specific = [[" ".join(said)], *heads, *(kind["ladder"] if kind else ())] if said else []
+    # "Banking trojan" is a trojan. "Victim group" is not any group, so there a ladder speaks.
+    ladder = kind.get("ladder", [])
+    heads = [] if ladder else [[" ".join(said[n:])] for n in range(1, len(said))]
+    specific = [[" ".join(words(hint))], [" ".join(said)], *heads, *ladder] if said else []
+    if category not in categories:
+        return Thing(_rungs(specific), _rungs([[category]] * bool(category)), heads=_rungs(heads))
     realm = next((name for name, held in _things()["realms"].items() if category in held), "")
-    realm = (kind or {}).get("realm", realm) if category in categories else None
-    ladders = _rungs(specific), _rungs(general["ladder"])
-    return Thing(*ladders, category, strict, realm, _rungs(heads))
+    return Thing(
+        _rungs(specific),
+        _rungs(categories[category]["ladder"]),
+        category,
+        strict=bool(given and "strict" in given),  # a guessed category never is
+        realm=kind.get("realm", realm),
+        heads=_rungs(heads),
+    )
 
 
 def realms() -> dict[str, list[Thing]]:
@@ -98,9 +104,9 @@ def _rungs(ladder: Sequence[Sequence[str]]) -> tuple[Rung, ...]:
     return tuple(dict.fromkeys(tuple(word.lower() for word in rung) for rung in ladder))
 
 
-def _kinds_for(said: Sequence[str], endings: int = 99) -> list[dict[str, Any]]:
+def _kinds_for(said: Sequence[str]) -> list[dict[str, Any]]:
     """The kinds that a hint ends with, from the longest ending."""
-    keys = (noun_key(" ".join(said[start:])) for start in range(min(len(said), endings)))
+    keys = (noun_key(" ".join(said[start:])) for start in range(len(said)))
     return [kind for key in keys for kind in _kinds().get(key, ())]
 
 

@@ -132,7 +132,9 @@ class PropertyIndex:
             scores = np.zeros(len(rows), np.float32)
             for n, wording in enumerate(rung):
                 both_ways = self._word(wording.text)[(inverse != wording.inverse).astype(int), rows]
-                adjusted = np.where(both_ways > 0, both_ways + adjustment - SYNONYM_COST * min(n, 2), 0)
+                adjusted = np.where(
+                    both_ways > 0, both_ways + adjustment - SYNONYM_COST * min(n, 2), 0
+                )
                 scores = np.maximum(scores, adjusted)
             yield scores
 
