@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 File = Annotated[
     Path,
-    Option("--workspace", "-w", metavar="FILE", envvar="THREATLOOM_WORKSPACE", help="Its file."),
+    Option("--workspace", "-w", metavar="FILE", help="The workspace."),
 ]
 AsJson = Annotated[bool, Option("--json", help="Answer in JSON.")]
 MaxTlp = Annotated[Tlp | None, Option(help="Leave out reports marked more strictly than this.")]

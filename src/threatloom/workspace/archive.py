@@ -58,14 +58,14 @@ def insert(db: Connection, graph: Graph, content: bytes, key: int | None, added:
     report = graph.report
     facts = report.id, report.source, report.title, report.date, report.publisher, report.tlp
     row = *facts, level_of(report.tlp), added, not graph.incomplete
-    [(key,)] = db.execute(
+    [(stored,)] = db.execute(
         "INSERT INTO reports (key, id, source, title, date, publisher, tlp, level, added, complete)"
         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE SET"
         " (id, source, title, date, publisher, tlp, level, added, complete)"
         " = (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING key",
         (key, *row, *row),
     )
-    assert key is not None
+    key = int(stored)
     drop_content(db, key)
     db.execute("INSERT INTO contents VALUES (?, ?, ?)", (key, report.text, content))
     db.execute("INSERT INTO text_search (rowid, text) VALUES (?, ?)", (key, report.text))

@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from threatloom.errors import ThreatloomError, UsageError
-from threatloom.graph import Graph, Tlp
+from threatloom.graph import STAGES, Graph, Tlp
 from threatloom.graph_json import load_graph
 from threatloom.read import Source, read_file
+from threatloom.read.limits import MAX_BYTES
 from threatloom.settings import Settings
 from threatloom.workspace.archive import stricter
 from threatloom.workspace.crews import Crew, ThisProcess
@@ -23,7 +24,6 @@ from threatloom.workspace.database import StorageError
 from threatloom.workspace.records import StoredReport
 from threatloom.workspace.store import Workspace
 
-LARGEST_SENT = 256 * 2**20  # a larger file is left to the reader here, which refuses it unread
 RECOUNT_SECONDS = 5  # how often a crew is asked for its size, which on a cluster changes
 _TURN = threading.Lock()  # the threads of a cluster's worker share one pipeline
 
@@ -62,9 +62,15 @@ def _extract(build: Build, settings: Settings, graph: Graph, alone: bool) -> Gra
 
 
 def _read(source: Source) -> Graph:
-    if source.path and source.path.suffix.lower() == ".json":
-        return load_graph(source.path)
-    return source.read()
+    if not source.path or source.path.suffix.lower() != ".json":
+        return source.read()
+    graph = load_graph(source.path)
+    if graph.stage not in ("read", STAGES[-1]):
+        following = STAGES[STAGES.index(graph.stage) + 1]
+        raise ThreatloomError(
+            f"{source.name}: stops after {graph.stage}; finish it with `rerun --from {following}`."
+        )
+    return graph
 
 
 def _read_copy(name: str, file_name: str, content: bytes) -> Graph:
@@ -79,10 +85,10 @@ def _read_copy(name: str, file_name: str, content: bytes) -> Graph:
 
 
 def _content(source: Source) -> bytes | None:
-    """A plain report file's bytes. The reader explains whatever is wrong with any other."""
+    """A plain report file's bytes. Reading explains whatever is wrong with any other."""
     path = source.path
     try:
-        if path and path.is_file() and path.stat().st_size <= LARGEST_SENT:
+        if path and path.is_file() and path.stat().st_size <= MAX_BYTES:
             return None if path.suffix.lower() == ".json" else path.read_bytes()
     except OSError:
         pass
@@ -147,12 +153,20 @@ class Batch:
         self._jobs[future] = job
         return None
 
-    def _held(self, id_or_digest: str, tlp: Tlp | None) -> StoredReport | None:
-        """The stored report, if that leaves nothing to do. It takes a stricter marking anyway."""
+    def _held(
+        self, id_or_digest: str, tlp: Tlp | None, unreadable: tuple[str, ...] = ()
+    ) -> StoredReport | None:
+        """The stored report, if another try would add nothing. It takes a stricter marking anyway.
+
+        `unreadable` are the gaps that reading has left again, such as scanned pages.
+        """
         held = self.workspace.held(id_or_digest)
         if held and tlp:
             self.workspace.restrict(held.id, tlp)
-        return held if held and held.complete and not self.again else None
+        if not held or self.again:
+            return None
+        gaps = () if held.complete else self.workspace.graph(held.id).incomplete
+        return held if set(gaps) <= set(unreadable) else None
 
     def _advance(self, future: Future[Graph], job: _Job) -> Outcome | None:
         try:
@@ -166,7 +180,7 @@ class Batch:
 
     def _extract(self, graph: Graph, job: _Job) -> Outcome | None:
         id_, tlp = graph.report.id, stricter(graph.report.tlp, self.tlp)
-        if self._held(id_, tlp):
+        if self._held(id_, tlp, graph.incomplete):
             return Outcome(job.name, "skipped", id_)
         # The marking goes on before extraction, as it decides where the text may be sent.
         earlier = (self.workspace.held(key) for key in (id_, job.digest) if key)

@@ -62,7 +62,7 @@ def _is_proper(name: str, entity: Entity, report: Report) -> bool:
     return True
 
 
-def _bare(name: str, family: str) -> str:
+def bare_name(name: str, family: str) -> str:
     """Makes "Lazarus" of "The Lazarus Group", but leaves "Hacking Team" as it is."""
     words = name.split()
     if len(words) > 1 and words[0].lower() == "the":
@@ -78,13 +78,13 @@ def _key(name: str) -> str:
 
 
 def _by_name(entity: Entity, report: Report, family: str) -> Grounds:
-    name, standard = _bare(entity.name, family), _bare(entity.standard_name or "", family)
+    name, standard = bare_name(entity.name, family), bare_name(entity.standard_name or "", family)
     if standard and (_key(name) == _key(standard) or entity.name in entity.external_ids):
         known_as = entity.external_ids[0] if entity.external_ids else entity.standard_name
         claim = content_id("thing", family, _key(standard))
         return Grounds(claim, f"name and kind, catalogued as {known_as}", standard=True)
     if family == "software" and not has_synonyms(entity):
-        name = _bare(entity.name, "")  # "PowerShell backdoor" is not PowerShell
+        name = bare_name(entity.name, "")  # "PowerShell backdoor" is not PowerShell
     if _is_proper(name, entity, report):
         return Grounds(content_id("thing", family, _key(name)), "name and kind")
     return alone(entity, report, "not a proper name")
@@ -97,8 +97,8 @@ def grounds_for(entity: Entity, report: Report) -> Grounds:
     if indicator and indicator.type in vocabulary()["global_indicators"]:
         if indicator.role == "private":
             return alone(entity, report, "private, so another thing in each network")
-        value = indicator.value if indicator.type == "url" else indicator.value.lower()
-        value = indicator.value if "wallet" in indicator.type else value
+        keeps_case = indicator.type in ("url", "cryptocurrency-wallet")
+        value = indicator.value if keeps_case else indicator.value.lower()
         return Grounds(content_id("thing", indicator.type, value), f"the same {indicator.type}")
     if len(ids := set(entity.external_ids)) == 1 and not has_synonyms(entity):
         id_ = ids.pop()

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
+from importlib import import_module
 from multiprocessing.connection import Connection
 from typing import Any, Protocol
 
@@ -146,7 +147,7 @@ class DaskCluster:
 
     def __init__(self, address: str) -> None:
         try:
-            from distributed import Client
+            dask = import_module("distributed")
         except ImportError as error:
             raise UsageError(
                 "--scheduler needs Dask: pip install 'threatloom[cluster]'."
@@ -155,7 +156,7 @@ class DaskCluster:
             raise UsageError("--scheduler is empty; give an address such as tcp://HOST:8786.")
         self._address = address
         try:
-            self._client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+            self._client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, RuntimeError, TypeError) as error:
             raise UsageError(f"{address}: no Dask scheduler answers there: {error}.") from error
         self._executor = self._client.get_executor(pure=False)

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -114,6 +115,18 @@ class Database:
             )
         return int(version)
 
+    def _start_log(self) -> None:
+        """SQLite does not wait for this lock, which two first openers may want at once."""
+        deadline = time.monotonic() + BUSY_SECONDS
+        while True:
+            try:
+                self._connection.execute("PRAGMA journal_mode=WAL")
+                return
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
     def _prepare(self) -> None:
         outdated = self._format() < len(MIGRATIONS)
         for setting in ("foreign_keys=ON", "secure_delete=ON", "synchronous=FULL"):
@@ -129,7 +142,7 @@ class Database:
             )
         if not self.path.stat().st_size:  # made by another program, such as mktemp or touch
             self.path.chmod(0o600)
-        self._connection.execute("PRAGMA journal_mode=WAL")
+        self._start_log()
         with self.transaction(write=True) as connection:
             for migration in MIGRATIONS[self._format() :]:
                 for statement in _statements(migration.read_text("utf-8")):

@@ -9,6 +9,9 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from threatloom.graph import (
+    FALLBACK_ATTRIBUTE,
+    FALLBACK_CLASS,
+    FALLBACK_RELATION,
     Decision,
     Entity,
     Fact,
@@ -34,6 +37,7 @@ class Edit:
     entities: tuple[Entity, ...]
     fact: Fact | None = None
     note: str = ""
+    ontology: str | None = None  # the one that its classes and properties come from
     iri: str | None = None  # this and the next four: what a retyping changes
     label: str = ""
     inverse: bool = False
@@ -66,6 +70,17 @@ def _repointed(fact: Fact, old: str, new: str) -> Fact:
     return replace(fact, id=id_, subject=subject, object=object_)
 
 
+def _untyped(edit: Edit) -> Edit:
+    """For a graph in another ontology, a decision keeps its plain words and loses its IRIs."""
+    entities = tuple(replace(entity, class_=FALLBACK_CLASS) for entity in edit.entities)
+    if not (fact := edit.fact):
+        return replace(edit, entities=entities, iri=edit.iri and FALLBACK_CLASS)
+    fallback = FALLBACK_RELATION if fact.object else FALLBACK_ATTRIBUTE
+    meaning, inverse = relation_of(fact)
+    fact = replace(fact, property=fallback, inverse=False, meaning=meaning, meaning_inverse=inverse)
+    return replace(edit, entities=entities, fact=fact, iri=edit.iri and fallback)
+
+
 @dataclass
 class Reviewed:
     """A graph under review. `accepted` and `separate` hold ids of its facts and entities."""
@@ -90,6 +105,8 @@ class Reviewed:
 
     def apply(self, edit: Edit) -> None:
         """Carry out a decision. One whose subject the graph no longer has does nothing."""
+        if edit.ontology != self.extracted.ontology:
+            edit = _untyped(edit)
         if edit.fact:
             self._apply_to_fact(edit, edit.fact)
             return
@@ -194,11 +211,7 @@ class Reviewed:
         return [copy]
 
     def _reject_fact(self, fact: Fact, reason: str) -> None:
-        subject = self._entities[fact.subject].name
-        end = self._entities[fact.object].name if fact.object else fact.value
-        self._rejected.append(
-            Rejected(STAGE, reason, subject, fact.phrase, end, fact.evidence, fact.confidence)
-        )
+        self._rejected.append(self.graph.rejection(fact, STAGE, reason))
         del self._facts[fact.id]
         self.accepted.discard(fact.id)
         # A mapped technique is no more than its facts, and would live on in a Navigator layer.

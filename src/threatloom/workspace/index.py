@@ -5,6 +5,7 @@ from collections import Counter
 from sqlite3 import Connection
 
 from threatloom.graph import Entity, Graph
+from threatloom.groups import Groups
 from threatloom.workspace import archive
 from threatloom.workspace.claims import Grounds, alone, grounds_for
 from threatloom.workspace.edits import Reviewed
@@ -13,22 +14,12 @@ from threatloom.workspace.words import fold, kind_of, relation_of
 UNDATED = "~"
 
 
-class Joins:
-    """The things that an analyst has made one, as the decisions stand now."""
-
-    def __init__(self, db: Connection) -> None:
-        self._into: dict[str, str] = {}
-        pairs = db.execute("SELECT content FROM decisions WHERE report IS NULL ORDER BY number")
-        for (pair,) in pairs:
-            keep, absorb = map(self.home, json.loads(pair))
-            if keep != absorb:
-                self._into[absorb] = keep
-
-    def home(self, claim: str) -> str:
-        """The id of the thing that holds the entities with this claim."""
-        while claim in self._into:
-            claim = self._into[claim]
-        return claim
+def joins_in(db: Connection) -> Groups:
+    """What an analyst has made one: it finds, for a claim, the id of the thing that holds it."""
+    joins = Groups()
+    for (pair,) in db.execute("SELECT content FROM decisions WHERE report IS NULL ORDER BY number"):
+        joins.join(*json.loads(pair))
+    return joins
 
 
 def grounds_under(review: Reviewed, entity: Entity) -> Grounds:
@@ -46,12 +37,12 @@ def update(db: Connection, report: int, graph: Graph | None = None) -> None:
 
 def rejoin(db: Connection, thing: str) -> None:
     """Index again each report with an entity that a decision has moved out of this thing."""
-    joins = Joins(db)
+    joins = joins_in(db)
     nodes = db.execute(
         "SELECT report, claim FROM nodes WHERE thing = (SELECT key FROM things WHERE id = ?)",
         (thing,),
     )
-    for report in sorted({report for report, claim in nodes if joins.home(claim) != thing}):
+    for report in sorted({report for report, claim in nodes if joins.find(claim) != thing}):
         update(db, report)
 
 
@@ -76,7 +67,7 @@ def clear(db: Connection, report: int) -> None:
 
 
 def _fill(db: Connection, report: int, review: Reviewed) -> None:
-    graph, joins = review.graph, Joins(db)
+    graph, joins = review.graph, joins_in(db)
     level = archive.level_of(graph.report.tlp)
     counted: dict[str, int] = {}
     things: dict[str, int] = {}
@@ -84,7 +75,7 @@ def _fill(db: Connection, report: int, review: Reviewed) -> None:
     nodes = []
     for entity in graph.entities:
         grounds = grounds_under(review, entity)
-        home = joins.home(grounds.claim)
+        home = joins.find(grounds.claim)
         if home not in counted:
             counted[home] = _count_thing(db, home)
         thing = things[entity.id] = counted[home]

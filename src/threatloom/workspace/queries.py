@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from heapq import merge
 from itertools import islice
 from sqlite3 import Connection
@@ -11,6 +12,7 @@ from typing import Any
 
 from threatloom.errors import UsageError
 from threatloom.graph import TLP_LEVELS
+from threatloom.workspace.claims import bare_name
 from threatloom.workspace.database import storable
 from threatloom.workspace.index import UNDATED
 from threatloom.workspace.records import (
@@ -26,7 +28,7 @@ from threatloom.workspace.records import (
     Thing,
 )
 from threatloom.workspace.review import SHORTEST_ID
-from threatloom.workspace.words import family_of, fold, plain
+from threatloom.workspace.words import family_of, fold, plain, vocabulary
 
 CANDIDATES = 200  # partial matches that a search ranks; more would slow it as the workspace grows
 SIMILAR = 10  # namesakes that a profile lists
@@ -63,7 +65,7 @@ class View:
             f" WHERE level <= :level AND {where} ORDER BY key LIMIT :limit OFFSET :offset",
             **{"offset": 0, "limit": limit} | values,
         )
-        return [StoredReport(*(*row[:7], bool(row[7]), *row[8:])) for row in rows]
+        return [replace(StoredReport(*row), complete=bool(row[7])) for row in rows]
 
     def report_key(self, given: str) -> int:
         given = storable(given)
@@ -140,6 +142,10 @@ class View:
         for where in ("NOT alias", "alias"):
             named = found or self._named(given, where)
             found = [key for key in named if not kind or self.is_kind(key, kind)]
+        for family in vocabulary()["endings"]:  # "the Foo group" is Foo, and no program
+            if not found and (name := bare_name(given, family)) != given:
+                named = self._named(name, "NOT alias")
+                found = [key for key in named if self.is_kind(key, kind or family)]
         if len(found) == 1:
             return int(found[0])
         if not found:
@@ -264,4 +270,5 @@ class View:
             self.rows("SELECT id, source, date, tlp FROM reports WHERE key = :k", k=report)
         )
         evidence = tuple(Quote(text[start:end], start, end, page) for start, end, page in spans)
-        return Citation(*(*origin, *fact, evidence))
+        fields: list[Any] = [*origin, *fact, evidence]
+        return Citation(*fields)

@@ -153,15 +153,24 @@ def merging(graph: Graph, keep: str, absorb: str) -> Edit:
     return Edit("merge", pair)
 
 
-def _places(graph: Graph, words: str | Span) -> tuple[Span, ...]:
+def _occurrences(graph: Graph, words: str) -> tuple[Span, ...]:
     """Where the report has these words, whatever their case and line breaks."""
+    pattern = r"(?<!\w)" + r"\s+".join(map(re.escape, words.split())) + r"(?!\w)"
+    return tuple(Span(*m.span()) for m in re.finditer(pattern, graph.report.text, re.IGNORECASE))
+
+
+def _named_at(graph: Graph, entity: Entity) -> tuple[Span, ...]:
+    """A missed fact may stand where the entity's mention was missed too."""
+    return entity.mentions + _occurrences(graph, entity.name)
+
+
+def _places(graph: Graph, words: str | Span) -> tuple[Span, ...]:
     text = graph.report.text
     if isinstance(words, Span):
         if 0 <= words.start < words.end <= len(text) and graph.report.quote(words).strip():
             return (words,)
         raise UsageError(f"{graph.report.source}: has no words at {words.start} to {words.end}.")
-    pattern = r"(?<!\w)" + r"\s+".join(map(re.escape, words.split())) + r"(?!\w)"
-    found = tuple(Span(*match.span()) for match in re.finditer(pattern, text, re.IGNORECASE))
+    found = _occurrences(graph, words)
     if not found or not words.strip():
         raise UsageError(f"{graph.report.source}: does not say {words!r}; copy its own words.")
     return found
@@ -241,8 +250,8 @@ def adding(
     if not (phrase := " ".join(phrase.split())) or subject == end:
         raise UsageError("A fact needs a phrase, and two different ends.")
     object_, value = (end.id, None) if isinstance(end, Entity) else (None, end)
-    places = end.mentions if isinstance(end, Entity) else _places(graph, end)
-    span = _evidence(graph, evidence, [subject.mentions, places])
+    places = _named_at(graph, end) if isinstance(end, Entity) else _places(graph, end)
+    span = _evidence(graph, evidence, [_named_at(graph, subject), places])
     target = "relation" if object_ else "attribute"
     id_ = fact_id(subject.id, phrase, object_, value)
     fact = Fact(id_, subject.id, phrase, (span,), object_, value, modality=modality, origin=STAGE)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from threatloom.graph import Entity, Graph
 from threatloom.workspace import archive
 from threatloom.workspace.claims import has_synonyms
-from threatloom.workspace.index import Joins, grounds_under
+from threatloom.workspace.index import grounds_under, joins_in
 from threatloom.workspace.queries import View
 from threatloom.workspace.words import fold
 
@@ -26,7 +26,7 @@ def select(view: View, reports: Collection[int], things: Collection[int]) -> lis
     if things:
         naming = "SELECT report FROM nodes WHERE thing = :k"
         keys &= {key for thing in things for (key,) in view.rows(naming, k=thing)}
-    wanted, joins = {view.thing(key).id for key in things}, Joins(view.db)
+    wanted, joins = {view.thing(key).id for key in things}, joins_in(view.db)
     votes: dict[str, Votes] = defaultdict(Counter)
     parts = []
     for key in sorted(keys):
@@ -34,7 +34,7 @@ def select(view: View, reports: Collection[int], things: Collection[int]) -> lis
         graph, homes = review.graph, {}
         for entity in graph.entities:
             grounds = grounds_under(review, entity)
-            home = homes[entity.id] = joins.home(grounds.claim)
+            home = homes[entity.id] = joins.find(grounds.claim)
             standard = entity.standard_name if grounds.standard else None
             votes[home][home != grounds.claim, not standard, standard or entity.name] += 1
         if wanted:

@@ -183,7 +183,7 @@ class Workspace(Reader):
                 which = "" if number is None else f" {number}"
                 raise UsageError(f"{self.path}: has no decision{which} to undo.")
             db, ruling = view.db, found[-1]
-            joined = index.Joins(db).home(ruling.item)
+            joined = index.joins_in(db).find(ruling.item)
             db.execute("DELETE FROM decisions WHERE number = ?", (ruling.number,))
             if ruling.report is None:
                 index.rejoin(db, joined)
@@ -197,7 +197,8 @@ class Workspace(Reader):
         with self._view(write=True) as view:
             key = view.report_key(report)
             graph = archive.extracted(view.db, key)
-            edit = replace(make(archive.reviewed(view.db, graph).graph), note=note)
+            edit = make(archive.reviewed(view.db, graph).graph)
+            edit = replace(edit, note=note, ontology=graph.ontology)
             item, words = review.describe(edit)
             content = archive.edit_as_text(edit)
             ruling = self._log(view, edit.action, graph.report.id, item, words, note, content)
