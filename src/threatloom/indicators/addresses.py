@@ -35,6 +35,8 @@ def _is_version(value: str, before: str, after: str) -> bool:
     if cue("version-before", before) or re.search(r"(?:[A-Za-z]{3}/|[a-z]-|[vV])$", before):
         return True
     octets = [int(octet) for octet in value.split(".")]
+    if octets[3] == 0 and octets[0] < 10 and octets[1] < 10 and any(octets):
+        return True
     if len(set(octets)) == 1 or stands_alone(before, after) or re.match(r":\d", after):
         return False
     if cue("address-nearby", f"{before[-50:]} § {after[:30]}"):

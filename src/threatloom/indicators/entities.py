@@ -9,9 +9,10 @@ from threatloom.indicators.context import places_of
 from threatloom.indicators.facts import ORIGIN, LayoutFacts
 from threatloom.indicators.find import find_indicators
 from threatloom.indicators.fold import fold
-from threatloom.indicators.roles import Key, Verdict, Weight, assign_roles
+from threatloom.indicators.roles import Key, assign_roles
 from threatloom.indicators.sighting import DAMAGED, Sighting
 from threatloom.indicators.ties import FileRecord, file_records
+from threatloom.indicators.verdicts import Verdict, Weight
 
 _HINT_AND_CATEGORY = {
     "ipv4-addr": ("IPv4 address", "IP address"),

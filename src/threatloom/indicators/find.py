@@ -29,8 +29,10 @@ def _outermost(sightings: Iterable[Sighting]) -> list[Sighting]:
 def _settled(sighting: Sighting, whole: set[str]) -> Sighting:
     """Overrule a doubt by what the rest of the report shows."""
     if sighting.flaw == BROKEN:
-        head, _, tail = sighting.value.rpartition("-")
-        if value := next((v for v in (sighting.value, head + tail) if v in whole), None):
+        broken = sighting.value
+        cuts = [index for index, character in enumerate(broken) if character == "-"]
+        readings = [broken, *(broken[:cut] + broken[cut + 1 :] for cut in cuts)]
+        if value := next((reading for reading in readings if reading in whole), None):
             return replace(sighting, value=value, flaw="")
     if sighting.type in ADDRESSES and (sighting.defanged or sighting.value in whole):
         return replace(sighting, flaw="")

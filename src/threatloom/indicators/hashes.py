@@ -62,7 +62,7 @@ def _damaged(text: str, parts: Sequence[re.Match[str]]) -> int:
             break
         count, digits = count + 1, digits + len(part[0])
     fits = any(0 < length - digits <= 2 * (count - 1) for length in HASH_TYPES)
-    return count if fits else 1
+    return count if fits and count <= 4 else 1
 
 
 def _flaw(text: str, span: Span, digits: str) -> str | None:

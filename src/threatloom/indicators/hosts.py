@@ -38,7 +38,11 @@ def is_tld(label: str) -> bool:
 
 def is_public_suffix(host: str) -> bool:
     """Such as co.uk or duckdns.org: each name under it has its own owner."""
-    return host in words("tenant-hosts") or bool(_suffixes().is_public(host))
+    return (
+        host in words("tenant-hosts")
+        or host in words("throwaway-hosts")
+        or bool(_suffixes().is_public(host))
+    )
 
 
 def host_of(type_: str, value: str) -> str:
@@ -63,6 +67,10 @@ def parents(host: str) -> list[str]:
             break
         found.append(parent)
     return found
+
+
+def is_throwaway(host: str) -> bool:
+    return parents(host)[-1].partition(".")[2] in words("throwaway-hosts")
 
 
 def address_type(host: str) -> str | None:

@@ -25,7 +25,7 @@ _NAME = re.compile(
 _AFTER_HOST = re.compile(rf"(?::\d{{1,5}})?/{_ROUTE}", re.IGNORECASE)
 _DAMAGE_BEFORE = re.compile(r"(?:[A-Za-z]{1,63}[!\"#$%&)*+\x00-\x08\x0e-\x1f]|\w{0,63}\ufffd)$")
 _DAMAGE_AFTER = re.compile(r"\ufffd|[!\"#$%&)][a-z]{1,63}\.[a-z]{2}")
-_BROKEN_BEFORE = re.compile(r"(?<![\w.-])([a-z0-9][a-z0-9.-]{0,63}-) $")
+_BROKEN_BEFORE = re.compile(r"(?<![\w.-])([a-z0-9][a-z0-9.-]{0,63})(?:- | -)$")
 _NAME_START = r"(\w[\w .&()\[\]+'–-]{0,70})$"
 _QUOTED_START = re.compile(rf"(?:“|(?<![^\s(=])\"){_NAME_START}")
 _LABELLED_START = re.compile(rf"(?i)(?:file ?name|attachment)s?:[\s|]*{_NAME_START}")
@@ -181,6 +181,8 @@ def _checked(text: str, sighting: Sighting) -> Sighting:
         if text[span.start].islower() or before.endswith("\ufffd")
         else None
     )
+    if lost and sighting.type == "file" and lost[0][-1] in "*+":  # markup, or a space in a URL
+        return sighting
     if (
         lost
         or _DAMAGE_AFTER.match(after)
@@ -196,7 +198,7 @@ def _checked(text: str, sighting: Sighting) -> Sighting:
         and (head := _BROKEN_BEFORE.search(before))
     ):
         whole = Span(span.start - len(head[0]), span.end)
-        return Sighting(whole, sighting.type, head[1] + sighting.value, BROKEN)
+        return Sighting(whole, sighting.type, f"{head[1]}-{sighting.value}", BROKEN)
     return sighting
 
 

@@ -13,15 +13,16 @@ _GAP = r"[ \xa0\u200a\n]"
 _DISGUISE = re.compile(
     rf"""
     (?P<scheme>(?<![a-z])
-        (?:\[?h\[?[xtх*_]{{1,2}}\]?[px]?\]?(?P<secure>\[?s\]?)?|(?P<ftp>f[xt]p)(?P<ftps>s)?|meow(?P<meows>s)?)
+        (?:(?:\[(?=\w{{4,5}}\]))?h\[?[xtх*_]{{1,2}}\]?[px]?\]?(?P<secure>\[?s\]?)?|(?P<ftp>f[xt]p)(?P<ftps>s)?|meow(?P<meows>s)?)
         \]?(?:\ ?\\?[\[(]?:\\?[\])]?\ ?\\?\[?(?:/\ ?/?|\\\\?\\?\\?)\\?[\])]?|\[?//\]?)(?:\ (?=\w+\[))?)
   | (?P<dot>(?P<lead>{_GAP})?(?:{_OPEN}(?:\.|dot|,){_CLOSE}\.?|\[d\]|\[\.(?=\w)|(?<=\w)\.\](?=\w))
         (?P<trail>{_GAP}(?=\w))?)
   | (?P<escaped>(?<=\w)\\\\?\.(?=\w))
   | (?P<spoken>(?<=\w)(?:\ dot\ |[-_]dot[-_](?=(?:com|net|org)\b)|{_GAP}\.{_GAP}|[。．])(?=\w))
+  | (?P<spaced>(?<=\w)\ \.(?=(?-i:com|net|org|ru|info)\b))
   | (?P<at>(?<=\w)(?:\ ?{_OPEN}(?:@|at){_CLOSE}\ ?|\ @\ (?=[\w-]{{1,63}}[.\[])
         |\ at\ (?=[\w-]{{1,63}}\ dot\ ))(?=\w))
-  | (?P<mark>\[(?:::?|/|://)\])
+  | (?P<mark>\[(?:::?|/|-|://)\])
   | (?P<markdown>\\_(?<!\\\\_))
   | (?P<hyphen>-\xad‐|(?<=\w)[‐‑](?=\w))
   | (?P<invisible>[\u200b-\u200f\u2060\ufeff\xad]+)
@@ -30,7 +31,7 @@ _DISGUISE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _DEFANGED = re.compile(
-    r"(?i)[\[({<] ?(?:[.:@/,]|dot|at\b|d\])|\.\]|\\\.|\bdot\b| \. |^(?!https?:|ftp)\S{3,7}:/"
+    r"(?i)[\[({<] ?(?:[.:@/,-]|dot|at\b|d\])|\.\]|\\\.|\bdot\b| \. |^(?!https?:|ftp)\S{3,7}:/"
 )
 _REACH = 80
 
@@ -100,6 +101,8 @@ def _plain(match: re.Match[str]) -> str:
             return written if re.search(r"(?:\b\w:|%)$", before) else "_"
         case "spoken":
             return "." if _is_spoken_dot(match) else written
+        case "spaced":  # but not "obfuscated .net"
+            return "." if re.search(r"\w\.\w|//|@|\[\.", _neighbours(match)[0]) else written
         case "mark":
             return written[1:-1]
         case "ligature":

@@ -60,6 +60,9 @@ def unwrap(pages: Sequence[Sequence[str]]) -> tuple[str, tuple[int, ...], tuple[
     lines = [line for page in pages for line in page]
     bare = [line.rstrip() for line in lines]
     joiner = Joiner(bare)
+    # Where paragraphs are whole lines, a short line is short on purpose.
+    unbroken = sum(len(line) for line in bare if len(line) > _WIDEST_WRAP and line.count(" ") > 15)
+    wraps = unbroken <= 0.25 * sum(map(len, bare))
     pieces: list[str] = []
     value = ""  # the start of a word or value that has run on from the lines above
     for index, line in enumerate(bare[:-1]):
@@ -68,11 +71,11 @@ def unwrap(pages: Sequence[Sequence[str]]) -> tuple[str, tuple[int, ...], tuple[
         width = max(map(len, near))
         # Only lines cut to one length show a break in mid-value: a list has a longest line too.
         cut = sum(len(other) >= width - 2 for other in near) > 1 or " " in line
-        full = cut and _NARROWEST_WRAP < width <= _WIDEST_WRAP and len(line) >= width - 2
+        full = wraps and cut and _NARROWEST_WRAP < width <= _WIDEST_WRAP and len(line) >= width - 2
         if (mended := joiner.mend(value + line, following, full)) is not None:
             pieces.append(mended[len(value) :])
             value = mended.split()[-1][:_WIDEST_WRAP]
-        elif _is_wrapped(line, following, width):
+        elif wraps and _is_wrapped(line, following, width):
             pieces.append(line + " ")
             value = ""
         else:

@@ -121,8 +121,9 @@ class Joiner:
             return False
         if "." in whole and whole in self.known and not _WHOLE_HOST.fullmatch(first):
             return not (left.endswith(".") and right[0].isupper())
-        starts_host = _WHOLE_HOST.fullmatch(second.partition("/")[0])
-        is_own_value = bool(starts_host) and _is_suffix(second.partition("/")[0].rpartition(".")[2])
+        host = re.split("[/:]", second)[0]
+        starts_host = _WHOLE_HOST.fullmatch(host)
+        is_own_value = bool(starts_host) and _is_suffix(host.rpartition(".")[2])
         is_word = right.strip(_PUNCTUATION).isalpha() and right[1:].islower()
         if left.endswith((".", "[.]")):
             ending = re.split(r"\W", right)[0]
@@ -139,6 +140,7 @@ class Joiner:
             is_own_value |= bool(re.match(r"\d+\W+\d+\W+\d+\W+\d|\(|cve-", right.lower()))
             ended = re.search(r"\.(?:php|html?|aspx?|exe|pdf|zip|dll|jsp)$", first)
             is_file = bool(starts_host) and second.endswith(("php", "htm", "html", "exe", "pdf"))
+            is_own_value |= bool(starts_host and "[.]" in right) or right[0] in "*[<"
             open_ended = left[-1] in "=&?_" or (full and not ended)
             return open_ended and is_route and (is_file or not is_own_value)
         if full and len(left) >= 30 and "@" in right and not re.search(r"[@.]", left):
