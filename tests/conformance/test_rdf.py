@@ -106,6 +106,14 @@ def test_a_closed_shape_costs_the_labels_and_no_flag(tmp_path):
     assert plain_pyshacl(rdf, ontology)[0]
 
 
+def test_a_class_that_a_shape_demands_of_all_instances_is_written_too(tmp_path):
+    shapes = """[] sh:targetClass ex:Malware ; sh:class ex:Tool .
+        [] sh:targetClass ex:Group ; sh:class ex:Place . ex:Place owl:disjointWith ex:Group ."""
+    graph = conformed(write_ontology(tmp_path, shapes), NEWT, HERON)
+    assert [entity.flags for entity in graph.entities] == [(), ("a ex:Group must be a ex:Place",)]
+    assert ("GLASSNEWT", str(EX.Tool)) in named_triples(rdf_of(graph), RDF.type)
+
+
 def test_iris_outlive_retyping_and_differ_between_reports(plain):
     graph = graph_of(plain, HERON)
     retyped = graph_of(load_ontology("stix"), entity("Copper Heron"))

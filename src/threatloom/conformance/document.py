@@ -21,7 +21,7 @@ _PREFIX = re.compile(r"[A-Za-z]([\w-]*\w)?", re.ASCII)
 def document(graphs: Sequence[Graph]) -> rdflib.Graph:
     """Each graph is validated as it is written, so an edited one gives a conforming file too."""
     rdf = rdflib.Graph(bind_namespaces="none")
-    prefixes, iris = dict(PREFIXES), set()
+    prefixes, iris = dict(PREFIXES), set[str]()
     for graph in graphs:
         ontology = load_ontology(graph.ontology or Settings.ontology)
         findings = validator_for(ontology).examine(graph)

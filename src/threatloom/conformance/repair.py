@@ -8,7 +8,7 @@ from functools import cached_property
 
 from threatloom.conformance.axioms import Violation
 from threatloom.conformance.literals import listed
-from threatloom.conformance.statements import Schema, ends_of
+from threatloom.conformance.statements import Schema, ends_of, items_of
 from threatloom.errors import AgentError
 from threatloom.graph import (
     FALLBACK_ATTRIBUTE,
@@ -49,7 +49,7 @@ class Repairer:
         self._text, self._schema, self._discoverer = graph.report.text, schema, discoverer
         self._refused: dict[str, list[str]] = defaultdict(list)  # the IRI of each failed attempt
         self._hopeless: set[str] = set()
-        self._first = {item.id: item for item in (*graph.entities, *graph.facts)}
+        self._first = {item.id: item for item in items_of(graph)}
 
     def repair(self, graph: Graph, violations: Sequence[Violation]) -> Graph:
         """One more attempt for each item that has one left. Unchanged, it is the same graph."""

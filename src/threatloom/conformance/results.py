@@ -84,7 +84,7 @@ def blame(result: Result, triples: Triples, shapes: Shapes) -> list[Claim]:
         ends = triples.subjects(str(inverse[0]), focus)
     else:
         ends = triples.objects(focus, str(path))
-    if result.value in ends:
+    if result.value is not None and result.value in ends:
         return ends[result.value]
     if result.constraint == "MaxCount" and ends:  # values were added from the most certain
         allowed = int(result.arguments(shapes)[0][0])

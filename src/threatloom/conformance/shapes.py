@@ -45,6 +45,7 @@ class Shapes:
         for target in self.targets:
             self._by_term[target.kind, target.term].append(target)
         self._lines: dict[Node, list[str]] = {}
+        self._implied: dict[str, list[str]] = {}
         self._within: dict[str, set[str]] = {}
 
     def said(self, node: Node) -> Said:
@@ -86,6 +87,17 @@ class Shapes:
     def of_class(self, class_: Node) -> list[Target]:
         lists = (self._by_term.get(("targetClass", c), ()) for c in self.superclasses(class_))
         return [target for targets in lists for target in targets]
+
+    def implied_classes(self, class_: str) -> list[str]:
+        """The further classes that shapes demand of every instance of a class."""
+        if class_ not in self._implied:
+            line = [class_]
+            for known in line:
+                for said in (self.said(target.shape) for target in self.of_class(known)):
+                    if SH + "path" not in said and SH + "deactivated" not in said:
+                        line += [str(c) for c in said.get(SH + "class", ()) if c not in line]
+            self._implied[class_] = [c for c in line if c not in self.superclasses(class_)]
+        return self._implied[class_]
 
     def datatypes(self, class_: str, property_: str) -> list[str]:
         """The datatypes that the shapes of a class ask of a property outright."""
@@ -177,7 +189,7 @@ def _digest(triples: Triples) -> dict[str, Any]:
 
 def _kinds_above(triples: Triples, node: str) -> list[Node]:
     kinds = (above for k in triples.objects(node, TYPE) for above in triples.objects(k, _SUBCLASS))
-    return [kind for kind in kinds if kind in (SH + name for name in _DECLARATIONS)]
+    return [kind for kind in kinds if str(kind).removeprefix(SH) in _DECLARATIONS]
 
 
 def _kept(said: dict[str, Any], parameters: set[str], with_type: bool) -> Said:

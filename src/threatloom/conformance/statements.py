@@ -33,6 +33,10 @@ def most_certain_first(facts: Iterable[Fact]) -> list[Fact]:
     return sorted(facts, key=lambda fact: (fact.modality != "asserted", -(fact.confidence or 0)))
 
 
+def items_of(graph: Graph) -> tuple[Entity | Fact, ...]:
+    return *graph.entities, *graph.facts
+
+
 def ends_of(fact: Fact) -> tuple[str, str | None]:
     """The ids of a fact's ends, in the direction of its property."""
     if fact.inverse and fact.object:
@@ -51,6 +55,12 @@ class Schema:
     def class_of(self, entity: Entity) -> str:
         """Its class if the ontology has it, or else the fallback."""
         return entity.class_ if entity.class_ in self.ontology.classes else FALLBACK_CLASS
+
+    def types(self, class_: str) -> list[str]:
+        """A class, and those that the shapes say each of its instances must have too."""
+        ontology, implied = self.ontology, self.shapes.implied_classes(class_)
+        known = (other for other in implied if other in ontology.classes)
+        return [class_, *(other for other in known if not ontology.are_disjoint(class_, other))]
 
     def property_of(self, fact: Fact) -> str:
         """Its property if the ontology has it, or else the fallback."""
@@ -93,7 +103,8 @@ class _Writer:
             self.triples.add(node, TYPE, FALLBACK_CLASS)
         else:
             self._classes[entity.id] = class_
-            self.triples.add(node, TYPE, class_, claim)
+            for type_ in self._schema.types(class_):
+                self.triples.add(node, TYPE, type_, claim)
             if profile.name and self._may_hold(class_, profile.name):
                 self._value(node, class_, profile.name, entity.name, claim)
             if slot and entity.indicator:

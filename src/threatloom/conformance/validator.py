@@ -9,7 +9,7 @@ from threatloom.conformance.provenance import add_records
 from threatloom.conformance.results import Result, blame, reason
 from threatloom.conformance.runner import Outcome, ShapeRunner
 from threatloom.conformance.shapes import load_shapes
-from threatloom.conformance.statements import Schema, state
+from threatloom.conformance.statements import Schema, items_of, state
 from threatloom.conformance.triples import Claim, Triples
 from threatloom.graph import Graph
 from threatloom.ontology import Ontology
@@ -50,7 +50,7 @@ class Validator:
         findings = Findings()
         claims = {entity.id: Claim(entity.id, "class") for entity in graph.entities}
         claims |= {fact.id: Claim(fact.id, "fact") for fact in graph.facts}
-        for item in (*graph.entities, *graph.facts):
+        for item in items_of(graph):
             for flag in item.flags:
                 findings.withhold(claims[item.id], Violation(item.id, "Flagged", flag))
         for violation in check_axioms(graph, self.schema):
