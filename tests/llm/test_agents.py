@@ -292,3 +292,10 @@ def test_a_curator_that_fails_says_so(server, team):
     assert team().curator.curate(graph(TEXT, NAMES)).incomplete == [
         f"characters 0-{len(TEXT)}: curation failed: HTTP 400: blocked by the content filter"
     ]
+
+
+def test_a_quotation_that_the_schema_stopped_in_a_word_still_aligns(server, team):
+    text = f"Copper Heron deployed GLASSNEWT{' and something' * 30}."
+    server.answer(verdict=judgement(text[:300]))
+    claimed = graph(text, NAMES[:3:2], (*DEPLOYED[:3], text))
+    assert team().verifier.verify(claimed, claimed.facts)[0].support == "explicit"

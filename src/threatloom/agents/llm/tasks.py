@@ -12,6 +12,7 @@ from threatloom.agents.roles import Option, Question
 from threatloom.graph import Span
 
 NO_CHOICE = "none"
+LONGEST_QUOTATION = 300  # characters; it only has to show which sentences are meant
 Modality = Literal["asserted", "hedged", "denied"]
 _LONGEST_ENUM = 240  # OpenAI allows 1,000 values in a schema, and bounds the text of over 250
 _NAME, _HINT, _PHRASE = {"maxLength": 130}, {"maxLength": 40}, {"maxLength": 60}
@@ -164,8 +165,7 @@ def verdict(passage: Passage, claim: Sequence[str], notes: Sequence[str]) -> Pro
     """`claim` is a subject, a phrase and an object; `notes` say who "the group" is."""
     text = inert(passage.text)
     values = {"report": text, "notes": inert("; ".join(notes)), "claim": inert(" | ".join(claim))}
-    # llama.cpp's grammar spells a bound out, and refuses one of 2,000 or more.
-    limits = {"evidence": {"maxLength": len(text)}} if len(text) < 1000 else {}
+    limits = {"evidence": {"maxLength": min(len(text), LONGEST_QUOTATION)}}
     return Prompt("verdict", Judgement, values, limits, 128 + len(text))
 
 

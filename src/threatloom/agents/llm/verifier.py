@@ -42,7 +42,9 @@ def _verdict(
         return Verdict("none", "denied", reason=DENIED)
     if said.supported == "no":
         return Verdict("none", reason="the report does not state it")
-    quotations = find(said.evidence, passage, [passage.span])
+    stopped = len(said.evidence) == tasks.LONGEST_QUOTATION  # by the schema, maybe in a word
+    words = said.evidence.rpartition(" ")[0] if stopped else said.evidence
+    quotations = find(words, passage, [passage.span])
     if not quotations:
         return Verdict("none", reason="the verifier's quotation is not in the report")
     quoted = next((span for span in quotations if span.overlaps(fact.evidence[0])), quotations[0])

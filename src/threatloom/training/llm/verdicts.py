@@ -5,11 +5,13 @@ import re
 from collections.abc import Iterator, Sequence
 
 from threatloom.agents.llm import tasks
+from threatloom.agents.llm.curator import components
 from threatloom.agents.llm.grounding import DENIED, key
 from threatloom.agents.llm.passages import passages
 from threatloom.agents.llm.prompt import inert
 from threatloom.agents.llm.verifier import CONTEXT, ends_of, question
 from threatloom.graph import Entity, Fact, Graph, Span
+from threatloom.groups import Groups
 from threatloom.training.llm.examples import Example, alias_facts, unmerged
 
 _UNSUPPORTED = tasks.Judgement(supported="no", explicit=False, modality="asserted", evidence="")
@@ -24,21 +26,26 @@ def _example(
     return Example.of(question(graph.report, span, claim, ends, CONTEXT)[1], reply)
 
 
-def _corruptions(graph: Graph, fact: Fact) -> list[list[tuple[Entity, Entity]]]:
+def _corruptions(graph: Graph, fact: Fact, same: Groups) -> list[list[tuple[Entity, Entity]]]:
     """Wrong ends for a fact's phrase, by kind: reversed, a wrong subject, a wrong object.
 
-    A bystander comes from the same sentence, and no fact links it to the end that stays.
+    A bystander comes from the same sentence, and under none of its names (`same`) does a fact
+    link it to the end that stays.
     """
     subject, object_ = ends_of(graph, fact)
-    linked = {frozenset((other.subject, other.object)) for other in graph.facts}
-    present = [e for e in graph.entities if any(map(fact.evidence[0].holds, e.mentions))]
-    others = [entity for entity in present if entity not in (subject, object_)]
+    linked = {frozenset(map(same.find, (f.subject, f.object or ""))) for f in graph.facts}
+
+    def apart(one: Entity, other: Entity) -> bool:
+        ends = {same.find(one.id), same.find(other.id)}
+        return len(ends) == 2 and ends not in linked
+
+    others = [e for e in graph.entities if any(map(fact.evidence[0].holds, e.mentions))]
     mutual = fact.meaning in _MUTUAL_MEANINGS or _MUTUAL_PHRASE.search(fact.phrase)
     both_ways = any((f.object, f.subject) == (subject.id, object_.id) for f in graph.facts)
     kinds = [
         [] if mutual or both_ways else [(object_, subject)],
-        [(other, object_) for other in others if {other.id, object_.id} not in linked],
-        [(subject, other) for other in others if {subject.id, other.id} not in linked],
+        [(other, object_) for other in others if apart(other, object_)],
+        [(subject, other) for other in others if apart(subject, other)],
     ]
     return [kind for kind in kinds if kind]
 
@@ -59,6 +66,9 @@ def verifier_examples(graph: Graph, chunk_size: int, rng: random.Random) -> Iter
     graph, merges = unmerged(graph)
     parts = passages(graph.report, chunk_size)
     aliases = dict.fromkeys(fact for part in parts for fact in alias_facts(merges, part))
+    same = components(fact for fact in graph.facts if fact.meaning in ("alias-of", "is-a"))
+    for keep, alias in merges:
+        same.join(keep.id, alias.id)
     for fact in (*graph.facts, *aliases):
         span, ends = fact.evidence[0], ends_of(graph, fact)
         reply = tasks.Judgement(
@@ -68,7 +78,7 @@ def verifier_examples(graph: Graph, chunk_size: int, rng: random.Random) -> Iter
             evidence=inert(graph.report.quote(_shortest(span, ends, fact))),
         )
         yield _example(graph, span, graph.statement(fact), ends, reply)
-        if fact.object and (kinds := _corruptions(graph, fact)):
+        if fact.object and (kinds := _corruptions(graph, fact, same)):
             wrong = rng.choice(rng.choice(kinds))
             claim = wrong[0].name, fact.phrase, wrong[1].name
             yield _example(graph, span, claim, wrong, _UNSUPPORTED)
