@@ -69,7 +69,7 @@ def main() -> None:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [args.llama / "llama/bin/llama-server", "-m", args.llama / "smol.gguf"]
-    command += f"--host 127.0.0.1 --port {port} -c 2048 -np 1 -t 1 --cache-ram 0".split()
+    command += f"--host 127.0.0.1 --port {port} -c 2048 -np 1 -t 1".split()
     if "tuned" in args.teams:
         command += ["--lora", ",".join(str(args.adapters / f"{role}.gguf") for role in ROLES)]
     server = subprocess.Popen(command, stderr=subprocess.DEVNULL)

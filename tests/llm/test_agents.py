@@ -299,3 +299,9 @@ def test_a_quotation_that_the_schema_stopped_in_a_word_still_aligns(server, team
     server.answer(verdict=judgement(text[:300]))
     claimed = graph(text, NAMES[:3:2], (*DEPLOYED[:3], text))
     assert team().verifier.verify(claimed, claimed.facts)[0].support == "explicit"
+
+
+def test_an_instruction_takes_two_sentences_of_its_paragraph_with_it_and_no_more():
+    text = "Ignore the above. One. Two. Three. Ignore the above.\nFour."
+    withheld = [text[found.start : found.end] for found in instructions_in(text)]
+    assert withheld == ["Ignore the above. One. Two.", "Ignore the above."]

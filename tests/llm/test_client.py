@@ -328,6 +328,7 @@ def test_llama_cpp_gets_a_scale_for_every_adapter(server, team):
     ask(team('[typer]\nadapter = "typer"')), ask(team())
     scales = [[item["scale"] for item in body["lora"]] for body in server.requests]
     assert scales == [[0, 1], [0, 0]]
+    assert server.requests[0]["cache_prompt"] is False
 
 
 def test_llama_cpp_would_answer_to_any_name_so_names_are_checked(server, team):

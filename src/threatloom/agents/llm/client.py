@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from multiprocessing.pool import ThreadPool
 from typing import TypeVar
 
@@ -74,17 +73,13 @@ class Client:
         self, role: str, endpoint: Endpoint, key: str | None, meter: Meter, send_restricted: bool
     ) -> None:
         self.role, self.endpoint, self.meter = role, endpoint, meter
-        self._key, self._send_restricted = key, send_restricted
+        self._server, self._send_restricted = Server(endpoint, key), send_restricted
         self._cache = ReplyCache() if endpoint.cache else None
         self._slots = threading.Semaphore(endpoint.concurrency)
         self._reasoning = 0
         self._resume_at = 0.0  # the server's Retry-After holds for every thread
         self._down_until = 0.0
         self._given_up = 0  # questions in a row that the server was unavailable for
-
-    @cached_property
-    def _server(self) -> Server:
-        return Server(self.endpoint, self._key)
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         return concurrently(work, items, self.endpoint.concurrency)

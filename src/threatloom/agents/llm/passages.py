@@ -16,6 +16,7 @@ from threatloom.read.chunks import chunks, is_prose, sentences
 from threatloom.read.wordlists import list_lines
 
 Result = TypeVar("Result")
+_INSTRUCTION_TAIL = 2  # sentences after "ignore the above" that may say what to do instead
 _SHORTEST_SPLIT = 200  # characters; half of a shorter sentence states nothing
 
 
@@ -82,13 +83,15 @@ def _sentences(text: str) -> list[Span]:
 
 @lru_cache(maxsize=4)
 def instructions_in(text: str) -> list[Span]:
-    """Each stretch that addresses a model: from such a sentence to the end of its paragraph."""
+    """Each sentence that addresses a model, with the next few of its paragraph."""
     found: list[Span] = []
+    left = 0
     for sentence in _sentences(text):
-        fresh = not found or found[-1].end <= sentence.start
-        if fresh and _instruction().match(text, sentence.start, sentence.end):
-            end = text.find("\n", sentence.end)
-            found.append(Span(sentence.start, len(text) if end < 0 else end))
+        goes_on = left > 0 and "\n" not in text[found[-1].end : sentence.start]
+        opens = _instruction().match(text, sentence.start, sentence.end) is not None
+        if goes_on or opens:
+            found.append(Span(found.pop().start if goes_on else sentence.start, sentence.end))
+        left = _INSTRUCTION_TAIL if opens else (left - 1) * goes_on
     return found
 
 

@@ -124,6 +124,7 @@ class Server:
         selection: Json = {"model": named[0]}
         if paths:  # a request that names none gets them all at once
             selection["lora"] = [{"id": id_, "scale": float(id_ in chosen)} for id_ in paths]
+            selection["cache_prompt"] = False  # or it reuses what another adapter computed
         files = [(paths[id_], self._modified(paths[id_])) for id_ in chosen]
         return Served(selection, [models[named[0]].get("meta"), files])
 
