@@ -15,7 +15,7 @@ _ROOT = re.compile(
     re.IGNORECASE,
 )
 _STEP = re.compile(rf"\\{{1,2}}(?P<part>{_PART})")
-_FOLDER_REST = re.compile(rf"(?: [\w(&-][\w().&-]{{0,40}}+){{1,4}}(?=\\)")
+_FOLDER_REST = re.compile(r"(?: [\w(&-][\w().&-]{0,40}+){1,4}(?=\\)")
 _FILE_REST = re.compile(r"(?: [A-Z0-9(][\w()-]{0,40}+){1,3}\.(\w{2,5})\b")
 _LAST_REST = re.compile(r"(?P<words>(?: [A-Z][A-Za-z]{1,30}+){1,2})(?P<closed>[\"”`])?")
 _UNIX = re.compile(

@@ -40,7 +40,7 @@ def _share_roles(verdicts: dict[Key, Verdict], records: Sequence[FileRecord]) ->
     for record in records:
         keys = [hash_.key for hash_ in record.hashes]
         firmest = max((verdicts[key] for key in keys), key=lambda verdict: verdict.weight)
-        verdicts.update({key: firmest for key in keys})
+        verdicts.update(dict.fromkeys(keys, firmest))
         if record.name and verdicts[record.name.key].weight <= firmest.weight < Weight.CERTAIN:
             if verdicts[record.name.key].role != "malicious" or record.name.key not in named:
                 reason = f"by its hash: {firmest.reason}"
@@ -80,7 +80,8 @@ def _with_rejections(graph: Graph, flawed: Sequence[Sighting]) -> Graph:
     ]
     damaged = list(dict.fromkeys(s.value for s in flawed if s.flaw == DAMAGED))
     shown = ", ".join(value[:80] for value in damaged[:3]) + (", ..." if damaged[3:] else "")
-    warnings = [f"left out for a damaged character: {shown}."] if damaged else []
+    count = f"{len(damaged)} indicators look" if damaged[1:] else "1 indicator looks"
+    warnings = [f"{count} damaged, and left out: {shown}."] if damaged else []
     return replace(
         graph,
         rejected=tuple(dict.fromkeys((*graph.rejected, *rejected))),

@@ -7,7 +7,7 @@ from threatloom.graph import Span
 from threatloom.indicators.addresses import find_addresses
 from threatloom.indicators.artefacts import find_identifiers, find_paths
 from threatloom.indicators.hashes import find_hashes
-from threatloom.indicators.names import BROKEN, find_names, find_urls
+from threatloom.indicators.names import BROKEN, find_damaged, find_names, find_urls
 from threatloom.indicators.refang import is_defanged, refang
 from threatloom.indicators.sighting import ADDRESSES, HASHES, Sighting
 
@@ -49,9 +49,10 @@ def find_indicators(text: str) -> list[Sighting]:
 
     finders = find_urls, find_paths, find_addresses, find_identifiers, find_hashes
     found = [sighting for finder in finders for sighting in finder(plain.text)]
+    found += [*find_damaged(plain.text, defanged), *find_names(plain.text, defanged)]
     sightings = [
         replace(sighting, span=plain.original(sighting.span), defanged=defanged(sighting.span))
-        for sighting in _outermost([*found, *find_names(plain.text, defanged)])
+        for sighting in _outermost(found)
     ]
     whole = {sighting.value for sighting in sightings if not sighting.flaw}
     return [_settled(sighting, whole) for sighting in sightings]

@@ -9,7 +9,7 @@ from threatloom.indicators.sighting import DAMAGED, HASH_TYPES, Sighting, line_a
 # A label may be run together with its hash, and the next word with the hash's end.
 _HEX = re.compile(
     r"(?:(?<![0-9A-Za-z])(?!SHA|MD5)|(?<=MD5)|(?<=SHA1)|(?<=SHA256)|(?<=SHA-256))"
-    r"[0-9a-fA-F]++(?=[^0-9A-Za-z]|\Z|[G-Z][A-Za-z]{2})"
+    r"[0-9a-fA-F]++(?=[^0-9A-Za-z]|\Z|[G-Z][A-Za-z]?[g-zG-Z])"
 )
 _WRAP = re.compile(r"-?[ \t\xa0]{0,8}\n?[ \t]{0,40}")
 _DAMAGE = re.compile(r"[^\s,;:|/\\=()\[\]<>_.\-]")
@@ -38,6 +38,8 @@ def _wrapped(text: str, parts: Sequence[re.Match[str]], whole: set[str]) -> int:
             or len(part[0]) > len(parts[0][0]) + 40
         ):
             break
+        if count > 2 and len(last[0]) < len(parts[count - 3][0]):
+            break  # a short line is a value's last
         digits += part[0]
         if not (kind := HASH_TYPES.get(len(digits))):
             continue

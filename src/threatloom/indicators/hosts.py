@@ -1,13 +1,11 @@
 """What is known of a host name or an address without any report."""
 
 import ipaddress
-from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Literal
+from functools import lru_cache
+from typing import Literal
 
 from threatloom.indicators.lexicon import words
-
-if TYPE_CHECKING:
-    from publicsuffixlist import PublicSuffixList
+from threatloom.read.suffixes import is_delegated, suffix_list
 
 # hosting: anyone can put content there. lookup: it answers anyone. publisher: its pages are its own.
 Known = Literal["hosting", "lookup", "publisher", "government"]
@@ -23,17 +21,10 @@ _PRIVATE = [
 ]
 
 
-@cache
-def _suffixes() -> "PublicSuffixList":
-    from publicsuffixlist import PublicSuffixList
-
-    return PublicSuffixList(accept_unknown=False, accept_encoded_idn=False)
-
-
 def is_tld(label: str) -> bool:
     if label in words("tlds") or label in words("private-tlds") or label.startswith("xn--"):
         return True
-    return _suffixes().publicsuffix(f"name.{label}") is not None
+    return is_delegated(label)
 
 
 def is_public_suffix(host: str) -> bool:
@@ -41,7 +32,7 @@ def is_public_suffix(host: str) -> bool:
     return (
         host in words("tenant-hosts")
         or host in words("throwaway-hosts")
-        or bool(_suffixes().is_public(host))
+        or bool(suffix_list().is_public(host))
     )
 
 

@@ -20,7 +20,7 @@ _URL = re.compile(
     re.IGNORECASE,
 )
 _NAME = re.compile(
-    rf"(?<![\w-])(?<!\w\.)(?:(?P<user>[\w][\w.+%-]{{0,250}}+)@)?(?P<name>[\w~$-]{{1,250}}+(?:\.[\w-]{{1,100}}+){{1,12}}+)",
+    r"(?<![\w-])(?<!\w\.)(?:(?P<user>[\w][\w.+%-]{0,250}+)@)?(?P<name>[\w~$-]{1,250}+(?:\.[\w-]{1,100}+){1,12}+)",
 )
 _AFTER_HOST = re.compile(rf"(?::\d{{1,5}})?/{_ROUTE}", re.IGNORECASE)
 _DAMAGE_BEFORE = re.compile(r"(?:[A-Za-z]{1,63}[!\"#$%&)*+\x00-\x08\x0e-\x1f]|\w{0,63}\ufffd)$")
@@ -29,6 +29,9 @@ _BROKEN_BEFORE = re.compile(r"(?<![\w.-])([a-z0-9][a-z0-9.-]{0,63})(?:- | -)$")
 _NAME_START = r"(\w[\w .&()\[\]+'–-]{0,70})$"
 _QUOTED_START = re.compile(rf"(?:“|(?<![^\s(=])\"){_NAME_START}")
 _LABELLED_START = re.compile(rf"(?i)(?:file ?name|attachment)s?:[\s|]*{_NAME_START}")
+_ODD_NAME = re.compile(
+    r"(?<![^\s(“\"|,/])[\w!#$%&\ufffd][\w.@!\"#$%&)\ufffd-]{3,250}+(?<=[\w.)\"])"
+)
 _BRACKETS = {")": "(", "]": "[", "}": "{"}
 BROKEN = "it may be the end of a name that is broken at a hyphen"
 
@@ -97,16 +100,17 @@ def _is_domain(name: str, before: str, after: str, defanged: bool) -> bool:
         return True
     if name.lower() in words("not-domains") or labels[0] in words("code-prefixes"):
         return (
-            bool(known(name.lower()))
-            and name.lower() not in words("not-domains")
+            (bool(known(name.lower()))
+            and name.lower() not in words("not-domains"))
             or (len(labels) > 2 and labels[-1] in ("com", "org"))
         )
     if not (ending.islower() or name.isupper()) or re.match(r"\(|\[| ?=", after):
         return False
     if before.endswith(("\\", "$", "%", ").", "].")) and not before.endswith("\\\\"):
         return False
-    if len(labels) == 2 and (len(owner) < 2 or owner.isdigit()) and not known(name.lower()):
-        return bool(cue("domain-before", before))
+    is_product = ending == "net" and owner.istitle()
+    if len(labels) == 2 and (len(owner) < 2 or owner.isdigit() or is_product):
+        return bool(known(name.lower()) or cue("domain-before", before) or not (before + after))
     if ending.lower() in words("tlds") and not is_function_word(ending):
         return True
     # The ending is also a word or a property: "user.name", "the attack.it was".
@@ -157,7 +161,8 @@ def _name(match: re.Match[str], is_defanged: Callable[[Span], bool]) -> Iterator
     elif ending in words("extensions") and (
         not is_tld(ending) or _is_file_not_domain(name, before, after, defanged)
     ):
-        if name.lower() not in words("not-domains") and not after.startswith("("):
+        is_package = name.count(".") > 1 and name.startswith(("com.", "org."))
+        if name.lower() not in words("not-domains") and not (is_package or after.startswith("(")):
             yield _file(text, span, before, after)
     elif _is_domain(name, before, after, defanged):
         # "a.com/b.com" offers two domains.
@@ -200,6 +205,16 @@ def _checked(text: str, sighting: Sighting) -> Sighting:
         whole = Span(span.start - len(head[0]), span.end)
         return Sighting(whole, sighting.type, f"{head[1]}-{sighting.value}", BROKEN)
     return sighting
+
+
+def find_damaged(text: str, is_defanged: Callable[[Span], bool]) -> Iterator[Sighting]:
+    """Defanged names with punctuation where a ligature was, wherever in the name that is."""
+    for match in _ODD_NAME.finditer(text):
+        name = match[0].rstrip(".!\"')")
+        span = Span(match.start(), match.start() + len(name))
+        is_odd = re.search(r"[!\"#$%&)][a-z.-]|\ufffd", name.rpartition("@")[2])
+        if is_odd and is_tld(name.rpartition(".")[2]) and is_defanged(span):
+            yield Sighting(span, "domain-name", name, DAMAGED)
 
 
 def find_names(text: str, is_defanged: Callable[[Span], bool]) -> Iterator[Sighting]:

@@ -65,7 +65,7 @@ def _article(lines: Sequence[Line], extracted: str) -> list[Line]:
         if line.place != "furniture" and (is_listed or INDICATOR_LIKE.search(line.text)):
             above = range(max(0, index - 2), index)
             kept.update([index, *(other for other in above if _introduces(lines[other]))])
-        elif index in extent and chosen.get(index):
+        elif index in extent and (chosen.get(index) or _DOTTED.fullmatch(line.text)):
             kept.add(index)
         elif index in extent and line.place == "body" and not line.is_link:
             if is_data or line.kind == "heading" or index not in chosen:

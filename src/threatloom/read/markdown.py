@@ -28,7 +28,7 @@ def _raw_html(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
 
 def _escaped(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
     token = tokens[index]
-    before = tokens[index - 1].content[-80:] if index else ""
+    before = "".join(other.content[-80:] for other in tokens[max(0, index - 3) : index])
     in_path = token.content in "<$%.{[" and _IN_PATH.search(before)
     starts_share = token.content == "\\" and not before[-1:].strip()
     return escape(

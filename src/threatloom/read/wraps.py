@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from threatloom.read.chunks import is_prose
+from threatloom.read.suffixes import is_delegated
 from threatloom.read.tlp import LABEL
 from threatloom.read.wordlists import word_list
 
 _LONGEST_TOKEN = 2_000
 _PUNCTUATION = "\"'“”‘’()<>,.;:!?*`"
+_SPECIAL_USE = ("example", "test", "invalid", "onion", "local", "bit")
 _HYPHENS = ("-", "‐", "\xad")
 _ITEM = re.compile(r"\s*(?:[-*+•▪◦●■‣–>#]+|\(?(?:\d{1,2}|[a-z])[.)]|\[\d+\]|o)\s")
 _FIELD = re.compile(r"[A-Z][\w&/-]*(?: [\w&/-]+){0,2}: ")
@@ -111,7 +113,7 @@ class Joiner:
             if self._hyphenates:
                 return is_word and second in self.known and len(second) > 3
             return is_word or first.isupper() or (second in self.known and len(second) > 4)
-        if _WHOLE_HOST.fullmatch(whole) and _is_suffix(whole.rpartition(".")[2]):
+        if _is_domain(whole):
             self.guesses.append(whole)
         return True
 
@@ -119,37 +121,65 @@ class Joiner:
         first, second, whole = _key(left), _key(right), _key(left + right)
         if left[-1] in ",;:)\"”'" or not second:
             return False
-        if "." in whole and whole in self.known and not _WHOLE_HOST.fullmatch(first):
+        if "." in whole and whole in self.known and not _is_domain(first):
             return not (left.endswith(".") and right[0].isupper())
-        host = re.split("[/:]", second)[0]
-        starts_host = _WHOLE_HOST.fullmatch(host)
-        is_own_value = bool(starts_host) and _is_suffix(host.rpartition(".")[2])
-        is_word = right.strip(_PUNCTUATION).isalpha() and right[1:].islower()
         if left.endswith((".", "[.]")):
             ending = re.split(r"\W", right)[0]
             return _is_suffix(ending) and (alone or len(ending) > 2 or "/" in right)
         if right.startswith((".", "[.]")):
             return _is_suffix(second.lstrip(".")) and (alone or "." in first)
         if _PATH.match(left) or left.count("\\") > 1:
-            goes_on = left.endswith("\\") and not is_word and re.search(r"\\|\.\w", right)
+            goes_on = left.endswith("\\") and re.search(r"\\|\.\w", right)
             return bool(goes_on or (full and re.match(r"\\\w", right)))
+        if _is_broken_host(left, right):
+            return True
         if _ADDRESS.match(left):
-            if left.endswith("//"):
-                return True
-            is_route = bool(re.search(r"[/=&%_]|\.[a-z]{2,5}$|[a-z]\d|\d[a-z]|[a-z]-[a-z]", second))
-            is_own_value |= bool(re.match(r"\d+\W+\d+\W+\d+\W+\d|\(|cve-", right.lower()))
-            ended = re.search(r"\.(?:php|html?|aspx?|exe|pdf|zip|dll|jsp)$", first)
-            is_file = bool(starts_host) and second.endswith(("php", "htm", "html", "exe", "pdf"))
-            is_own_value |= bool(starts_host and "[.]" in right) or right[0] in "*[<"
-            open_ended = left[-1] in "=&?_" or (full and not ended)
-            return open_ended and is_route and (is_file or not is_own_value)
+            return _is_broken_route(left, right, full)
         if full and len(left) >= 30 and "@" in right and not re.search(r"[@.]", left):
             return not re.fullmatch(_HASH, first)
-        if not (alone and full) or len(left) < 12 or not re.search("[a-z]", first):
-            return False
-        if _WHOLE_HOST.fullmatch(first):  # whole already, unless its ending was cut: ".co" "m"
-            return len(second) <= 3 and _is_suffix(whole.rpartition(".")[2])
-        is_hash = re.fullmatch(r"[0-9a-f]+", first)  # the indicator finder joins those by length
-        if is_hash or is_word or not right[0].isalnum():
-            return False
-        return bool(starts_host) if left.islower() and len(left) < 30 else len(left) >= 30
+        return alone and full and _is_broken_cell(left, right)
+
+
+def _is_domain(key: str) -> bool:
+    ending = key.partition(":")[0].rpartition(".")[2]
+    is_known = _is_suffix(ending) or ending in _SPECIAL_USE
+    return bool(_WHOLE_HOST.fullmatch(key)) and (is_known or is_delegated(ending))
+
+
+def _host(token: str) -> str:
+    return re.split("[/:]", _key(token))[0]
+
+
+def _is_broken_host(left: str, right: str) -> bool:
+    """What is plainly the start of a host has no ending, and the next line gives it one."""
+    scheme, _, start = _key(left).rpartition("//")
+    if not (scheme or "[.]" in left) or re.search(r"[/:]|\.\d+$", start):
+        return False
+    if not start:
+        return True
+    return not _is_domain(start) and _is_domain(start + _host(right)) and not right.istitle()
+
+
+def _is_broken_route(left: str, right: str, full: bool) -> bool:
+    if re.match(r"\d+\W+\d+\W+\d+\W+\d|[(*\[<]|cve-", right.lower()):
+        return False
+    is_page = _host(right).endswith((".php", ".htm", ".html", ".exe", ".pdf"))
+    if _WHOLE_HOST.fullmatch(_host(right)) and not is_page:
+        return False
+    is_route = re.search(r"[/=&%_]|\.[a-z]{2,5}$|[a-z]\d|\d[a-z]|[a-z]-[a-z]", _key(right))
+    ended = re.search(r"\.(?:php|html?|aspx?|exe|pdf|zip|dll|jsp)$", _key(left))
+    return bool(is_route) and (left[-1] in "=&?_" or (full and not ended))
+
+
+def _is_broken_cell(left: str, right: str) -> bool:
+    """A table cell's line with no space in it, cut where the cell ends."""
+    first, second = _key(left), _key(right)
+    if len(left) < 12 or not re.search("[a-z]", first):
+        return False
+    if _is_domain(first):  # whole already, unless its ending was cut: ".co", "m"
+        return len(second) <= 3 and _is_suffix((first + second).rpartition(".")[2])
+    if re.fullmatch(r"[0-9a-f]+", first) or not right[0].isalnum():
+        return False  # the indicator finder joins hashes, by their length
+    if len(left) >= 30:
+        return not (second.isalpha() and right[1:].islower())
+    return left.islower() and _is_domain(first + _host(right))
