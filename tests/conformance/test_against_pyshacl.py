@@ -4,12 +4,22 @@ import random
 
 import pytest
 import rdflib
-from conformance.cases import entity, fact, graph_of, plain_pyshacl, rdf_of, write_ontology
+from conformance.cases import (
+    ScriptedDiscoverer,
+    entity,
+    fact,
+    graph_of,
+    plain_pyshacl,
+    rdf_of,
+    write_ontology,
+)
 from rdflib import SH
 
 from threatloom.conformance import Validator
 from threatloom.conformance.rdf import View, from_rdflib
 from threatloom.conformance.statements import state
+from threatloom.conformance.verdict import validate_graph
+from threatloom.stages.conform import conform
 
 CLASSES = ["Group", "Program", "Malware", "Tool", "Place"]
 RELATIONS, ATTRIBUTES = ["uses", "runs", "basedIn"], ["name", "seen", "kind"]
@@ -77,7 +87,7 @@ def constraint(chance, depth, on_property=False):
 
 def random_case(folder, seed):
     chance = random.Random(seed)
-    shapes = "ex:seen rdfs:range [ owl:unionOf (xsd:date xsd:integer xsd:string) ] .\n"
+    shapes = "ex:seen rdfs:range [ owl:unionOf (xsd:date xsd:integer) ] .\n"
     for number in range(4):
         target = chance.choice(TARGETS).format(class_=chance.choice(CLASSES))
         shapes += f"ex:Shape{number} a sh:NodeShape ; {target} ; {constraint(chance, 0)} .\n"
@@ -95,7 +105,7 @@ def random_case(folder, seed):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_same_results_and_a_file_that_conforms(tmp_path, seed):
+def test_the_results_are_those_of_plain_pyshacl(tmp_path, seed):
     ontology, graph = random_case(tmp_path, seed)
     validator = Validator(ontology)
     triples = state(graph, validator.schema, ())
@@ -118,4 +128,22 @@ def test_same_results_and_a_file_that_conforms(tmp_path, seed):
     }
     assert [note for outcome in outcomes for note in outcome.notes] == []
     assert ours == {(*ends, name.removesuffix("ConstraintComponent")) for *ends, name in theirs}
-    assert plain_pyshacl(rdf_of(graph), ontology)[0]
+
+
+@pytest.mark.parametrize("seed", range(0, 48, 2))
+def test_the_flags_are_those_of_a_file_that_conforms(tmp_path, seed):
+    ontology, graph = random_case(tmp_path, seed)
+    choices = {"classes": [("Program", 0.7), ("Tool", 0.7)], "properties": [("uses", 0.6)]}
+    mended = conform(graph, ScriptedDiscoverer(ontology, **choices))
+    rdf = rdf_of(mended)
+    items = (*mended.entities, *mended.facts)
+    noted = {
+        (str(rdf.value(record, rdflib.DCTERMS.identifier)), str(note))
+        for record, note in rdf.subject_objects(rdflib.SKOS.editorialNote)
+    }
+    assert [item.id for item in items] == [item.id for item in (*graph.entities, *graph.facts)]
+    assert noted == {(item.id, flag) for item in items for flag in item.flags}
+    assert noted == {
+        (fault.item, fault.reason) for fault in validate_graph(mended, ontology).faults
+    }
+    assert plain_pyshacl(rdf, ontology)[0]

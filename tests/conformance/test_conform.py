@@ -138,8 +138,8 @@ def test_hedged_facts_are_checked_but_not_counted(tmp_path):
     maybe = [fact("GLASSNEWT", "basedIn", p, modality="hedged") for p in ("Norway", "Chile")]
     wrong = fact("Copper Heron", "uses", "Chile", modality="hedged")
     assert faults(ontology, HERON, NEWT, NORWAY, CHILE, *maybe, wrong) == [
-        ("Copper Heron is linked to Chile", "Class"),
         ("GLASSNEWT", "MinCount"),
+        ("Copper Heron is linked to Chile", "Class"),
     ]
 
 
@@ -149,6 +149,15 @@ def test_what_depends_on_a_withheld_class_is_flagged_and_not_retyped(tmp_path):
     assert graph.facts[0].property == str(EX.uses)
     assert graph.facts[0].flags == ("ex:uses must be a ex:Program",)
     assert plain_pyshacl(rdf_of(graph), ontology)[0]
+
+
+def test_a_cause_is_repaired_before_its_effect(tmp_path):
+    ontology = write_ontology(
+        tmp_path, "ex:uses rdfs:range ex:Program ." + requires("basedIn", "Group")
+    )
+    script = {"properties": [("basedIn", 0.6)], "classes": [("Tool", 0.7)]}
+    graph = conformed(ontology, HERON, NORWAY, fact("Copper Heron", "uses", "Norway"), **script)
+    assert (graph.entities[0], graph.facts[0].property) == (HERON, str(EX.basedIn))
 
 
 def test_a_month_is_not_given_a_day(tmp_path):

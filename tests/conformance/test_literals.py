@@ -61,6 +61,10 @@ def test_rdflib_reads_back_the_value(text, datatype, value):
     assert rdflib.Literal(literal.text, datatype=literal.datatype).value == value
 
 
+def test_a_number_stays_text_where_text_will_do():
+    assert to_literal("1.10", [XSD + "decimal", XSD + "string"]) == Literal("1.10")
+
+
 def test_a_listed_value_takes_the_spelling_of_the_ontology():
     assert to_literal("Remote Access Trojan", [], ["remote-access-trojan"]) == Literal(
         "remote-access-trojan"

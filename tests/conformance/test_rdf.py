@@ -137,6 +137,13 @@ def test_both_formats_hold_the_same_triples_and_any_name(plain, name):
     assert (None, SKOS.prefLabel, rdflib.Literal(name)) in turtle
 
 
+def test_a_file_name_that_is_not_text_is_still_written(plain):
+    graph = graph_of(plain, HERON)
+    graph = replace(graph, report=replace(graph.report, source="caf\udce9.txt"))
+    for format in ("turtle", "jsonld"):
+        assert b"caf" in render_all([graph], format).encode()
+
+
 def test_no_graphs_make_an_empty_file():
     assert len(rdf_of()) == 0
     assert json.loads(render_all([], "jsonld")).get("@graph", []) == []

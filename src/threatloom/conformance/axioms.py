@@ -26,6 +26,7 @@ class Violation:
     constraint: str  # "Exists", "Domain", "Range", "Disjoint", or SHACL's, such as "MinCount"
     reason: str  # what was expected
     property: str | None = None  # the one constrained
+    wave: int = 0  # a later wave is found once the earlier ones' items are withheld
 
 
 def _either(ontology: Ontology, classes: Sequence[str]) -> str:

@@ -99,12 +99,14 @@ def to_literal(text: str, datatypes: Sequence[str], values: Sequence[str] = ()) 
     `values` are the ontology's own spellings, which are preferred to the report's.
     """
     text = listed(text, values) or text
-    for datatype in sorted(
-        datatypes, key=lambda iri: (iri.removeprefix(XSD) not in _INTEGERS, iri)
-    ):
-        if datatype.startswith(XSD) and (lexical := _lexical(text, datatype.removeprefix(XSD))):
-            return Literal(lexical, datatype)
-    if not datatypes or any(datatype in _STRINGS for datatype in datatypes):
+    takes_text = not datatypes or any(datatype in _STRINGS for datatype in datatypes)
+    names = [datatype.removeprefix(XSD) for datatype in datatypes if datatype.startswith(XSD)]
+    for name in sorted(names, key=lambda name: (name not in _INTEGERS, name)):
+        # Where text will do, only dates are converted: version "1.10" is not the number 1.1.
+        wanted = not takes_text or name in (*_CALENDAR, "dateTime")
+        if wanted and (lexical := _lexical(text, name)):
+            return Literal(lexical, XSD + name)
+    if takes_text:
         return Literal(text)
     if RDF + "langString" in datatypes:
         return Literal(text, language="en")

@@ -18,6 +18,7 @@ from threatloom.graph import (
 )
 from threatloom.ontology import Ontology
 
+FALLBACK_PROPERTIES = (FALLBACK_RELATION, FALLBACK_ATTRIBUTE)
 _NAMESPACE = uuid.uuid5(uuid.NAMESPACE_URL, "urn:threatloom:")
 _NO_MEANING = ("", "other")
 

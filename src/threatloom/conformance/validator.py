@@ -1,6 +1,6 @@
 """Validation of exactly the triples that the RDF formats write."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from threatloom.conformance.axioms import Violation, check_axioms
@@ -27,13 +27,14 @@ class Findings:
     flags: dict[str, list[str]] = field(default_factory=dict)  # the reasons, by id
     withheld: set[Claim] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)  # faults that belong to no item
+    wave: int = 0
 
     def withhold(self, claim: Claim, violation: Violation) -> None:
         self.withheld.add(claim)
         # Labels are our addition, and the record keeps the name: the item is not at fault.
         if claim.part != "labels" and violation.reason not in self.flags.get(claim.item, ()):
             self.flags.setdefault(claim.item, []).append(violation.reason)
-            self.violations.append(violation)
+            self.violations.append(replace(violation, wave=self.wave))
 
 
 class Validator:
@@ -55,8 +56,8 @@ class Validator:
                 findings.withhold(claims[item.id], Violation(item.id, "Flagged", flag))
         for violation in check_axioms(graph, self.schema):
             findings.withhold(claims[violation.item], violation)
-        self._examine_hedged(graph, findings, queries)
         while True:
+            findings.wave += 1
             findings.triples = state(graph, self.schema, findings.withheld)
             add_records(findings.triples, graph, self.schema, findings.flags)
             self.schema.shapes.add_hierarchy(findings.triples)
@@ -65,7 +66,9 @@ class Validator:
             if queries and len(findings.withheld) == before:
                 notes += self._withhold(self.runner.run_queries(findings.triples), findings)
             if len(findings.withheld) == before:
-                findings.notes = list(dict.fromkeys(findings.notes + notes))
+                self._examine_hedged(graph, findings, queries)
+            if len(findings.withheld) == before:
+                findings.notes = list(dict.fromkeys(notes))
                 return findings
 
     def _examine_hedged(self, graph: Graph, findings: Findings, queries: bool) -> None:

@@ -11,6 +11,7 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp_types import ToolAnnotations
 
+from threatloom.conformance import validator_for
 from threatloom.errors import ThreatloomError
 from threatloom.pipeline import Pipeline
 from threatloom.serve.mcp_ontology import OntologyTools
@@ -46,6 +47,7 @@ def build_server(
 ) -> MCPServer[Any]:
     """A bad ontology or workspace raises now, not at the first call. Models load on first use."""
     pipeline = pipeline or Pipeline.from_settings(settings)
+    validator_for(pipeline.discoverer.ontology)
     instructions = _INSTRUCTIONS.format(ontology=Path(pipeline.discoverer.ontology.name).name)
     server: MCPServer[Any] = MCPServer(
         "threatloom", instructions=instructions, version=version("threatloom"), log_level="WARNING"

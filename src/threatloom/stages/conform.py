@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from threatloom.conformance import validator_for, with_flags
-from threatloom.conformance.repair import ORIGIN, Repairer
+from threatloom.conformance.repair import Repairer
+from threatloom.conformance.supply import ORIGIN
 from threatloom.graph import Graph
 from threatloom.ontology import Discoverer
 
