@@ -1,4 +1,5 @@
 import json
+import random
 from dataclasses import replace
 
 import pytest
@@ -70,6 +71,26 @@ def test_bundles_are_strictly_valid(graphs):
     text = render_all(graphs, "stix")
     assert stix_faults(text) == []
     assert stix2.parse(text, allow_custom=False, version="2.1")["type"] == "bundle"
+
+
+def test_values_with_any_punctuation_are_strictly_valid():
+    draw, pieces = random.Random(4), [*"ab1-_.:/?#@[]%'\"\\ |é", "xn--", "--", "%2f", "HKU"]
+    shapes = {
+        "url": ("http://{}", "https://a.example/{}"),
+        "domain-name": ("{}.example",),
+        "email-addr": ("{}@a.example", "a@{}.example"),
+        "windows-registry-key": ("HKLM\\{}",),
+        "file": ("{}.exe",),
+    }
+    values = {
+        shape.format("".join(draw.choices(pieces, k=draw.randint(1, 4)))).strip().lower(): type_
+        for type_ in shapes
+        for shape in shapes[type_] * 10
+    }
+    entities = [value(*pair, role=draw.choice(["malicious", "victim"])) for pair in values.items()]
+    facts = [says("NEWT", "touches", name, "communicates-with") for name in values]
+    graph = graph_of([thing("NEWT", "Malware"), *entities], facts)
+    assert stix_faults(render_all([graph], "stix")) == []
 
 
 def test_the_tables_hold_only_what_the_validator_accepts():
@@ -219,8 +240,10 @@ def test_a_catalogue_synonym_renames_an_actor_only_if_the_report_or_an_analyst_a
     linked = thing("Sofacy", "IntrusionSet", external_ids=("G0007",), standard_name="APT28")
     stated = replace(linked, aliases=("APT28",))
     joined = replace(linked, external_ids=("G0007", "workspace:named"))
-    names = [stix_objects(graph_of([e]))[0]["name"] for e in (linked, stated, joined)]
-    assert names == ["Sofacy", "APT28", "APT28"]
+    described, offshoot = (replace(linked, name=name) for name in ("APT 28 crew", "APT28_West"))
+    entities = linked, stated, joined, described, offshoot
+    names = [stix_objects(graph_of([entity]))[0]["name"] for entity in entities]
+    assert names == ["Sofacy", "APT28", "APT28", "APT28", "APT28_West"]
 
 
 def test_a_shared_object_takes_the_strictest_marking():

@@ -1,6 +1,7 @@
 """The names under which things leave: those that other reports and platforms will join on."""
 
 import re
+from itertools import accumulate
 from pathlib import PurePath
 
 from threatloom.export.words import by_head, table
@@ -52,8 +53,9 @@ def _rests_on_synonym(entity: Entity, standard: str) -> bool:
     """A catalogue's synonym can be a subgroup, so it never renames an actor or a program."""
     if _NAMED_BY_ANALYST in entity.external_ids:
         return False
-    if any(name_key(standard) in name_key(name) for name in (entity.name, *entity.aliases)):
-        return False
+    for name in (entity.name, *entity.aliases):
+        if name_key(standard) in accumulate(map(name_key, name.split())):  # "Emotet malware"
+            return False
     entries = map(load_catalogue().get, entity.external_ids)
     return any(e and e.kind in ("actor", "software") and e.name == standard for e in entries)
 

@@ -3,6 +3,8 @@
 import re
 from urllib.parse import quote
 
+import idna
+
 from threatloom.export.stix.ids import StixObject, keyed
 from threatloom.graph import Indicator
 
@@ -14,14 +16,12 @@ _HIVES = {
     "HKLM": "HKEY_LOCAL_MACHINE",
     "HKU": "HKEY_USERS",
 }
-_LABEL = r"(?!(?!xn)..--)[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
-_HOST = rf"{_LABEL}(\.{_LABEL})*"
 # The types that have a `value`, and what STIX's schemas accept as one. Patterns take any text.
 _VALUES = {
     "ipv4-addr": r"[\d.]+(/\d+)?",
     "ipv6-addr": r"[\da-f:.]+(/\d+)?",
-    "domain-name": rf"(?!.{{254}}){_HOST}",
-    "email-addr": rf"[a-z0-9_.+-]+@{_LABEL}\.{_HOST}",
+    "domain-name": r".+",
+    "email-addr": r"[\w.+-]+@[a-z0-9-]+\.[a-z0-9.-]+",
     "url": r"[a-z][a-z0-9+.-]*://([^/?#@\[\]]*@)?([^/?#@:\[\]]+)(:\d*)?([/?][^#]*)?(#[^#]*)?",
 }
 OBSERVABLE_TYPES = {*_VALUES, "file", "directory", "software"}
@@ -35,6 +35,8 @@ def observable(indicator: Indicator) -> StixObject | None:
         return keyed("file", hashes={_HASHES[type_]: value})
     if type_ == "url":
         value = quote(re.sub(r"%(?![0-9A-Fa-f]{2})", "%25", value), safe=":/?#@!$&'()*+,;=%")
+    if type_ == "domain-name" and not _is_host_name(value):
+        return None
     if type_ in _VALUES:
         fits = re.fullmatch(_VALUES[type_], value, re.IGNORECASE | re.ASCII)
         return keyed(type_, value=value) if fits else None
@@ -68,6 +70,13 @@ def pattern(indicator: Indicator) -> str | None:
         *_, (key, content) = found.items()
         return f"[{type_}:{key} = {_string(content) if isinstance(content, str) else content}]"
     return None
+
+
+def _is_host_name(name: str) -> bool:
+    try:
+        return bool(idna.encode(name))
+    except UnicodeError:
+        return False
 
 
 def _full_key(key: str) -> str:

@@ -46,7 +46,7 @@ function choose(title, options) {
 function ask(title, fields, intro) {
   const controls = fields.map(({ name, label, value = "", required = false, placeholder = "", choices, suggestions }) => {
     if (choices) {
-      const options = choices.map(([value, text]) => el("option", { value }, text));
+      const options = choices.map(([choice, text]) => el("option", { value: choice, selected: choice === value }, text));
       return el("label", {}, label, el("select", { name }, options));
     }
     const input = el("input", { name, value, required, placeholder, autocomplete: "off" });

@@ -29,6 +29,8 @@ function dot(colour) {
   return element;
 }
 
+const entityName = (entity) => [dot(entity.colour), entity.name];
+
 function grouped(items, keysOf) {
   const groups = new Map();
   for (const item of items) {

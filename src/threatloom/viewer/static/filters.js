@@ -46,7 +46,7 @@ class Filters {
 
   showClasses(classes) {
     const chips = [...classes].sort((a, b) => b[1].length - a[1].length).map(([name, members]) => {
-      const chip = button([dot(members[0].colour), name, muted(members.length)], () => {
+      const chip = button([dot(members[0].colour), name, " ", muted(members.length)], () => {
         if (!this.hidden.delete(name)) this.hidden.add(name);
         chip.ariaPressed = !this.hidden.has(name);
         this.changed();

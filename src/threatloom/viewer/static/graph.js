@@ -1,5 +1,8 @@
 // The drawing. An arrow runs as its fact reads: subject, phrase, object.
 
+const DISTANT = 0.3; // the zoom below which only the structure and its hubs are shown
+const MARGIN = { x: 170, y: 70 }; // pixels kept free for the outermost names
+
 class GraphPane {
   constructor(svg, on) {
     Object.assign(this, { svg: d3.select(svg), on, nodes: [], edges: [], known: new Map() });
@@ -25,22 +28,22 @@ class GraphPane {
   show(entities, facts, afresh) {
     if (afresh) this.known.clear();
     this.nodes = entities.map((entity) => {
-      const label = shorten(entity.name, 30);
+      const label = shorten(entity.technique?.name ?? entity.name, /^[0-9a-f]{32,}$/i.test(entity.name) ? 11 : 28);
       const node = this.known.get(entity.id) ?? { id: entity.id };
       this.known.set(entity.id, node);
-      return Object.assign(node, { entity, label, degree: 0, labelWidth: widthOf(label, "600 12px") });
+      return Object.assign(node, { entity, label, neighbours: [], labelWidth: widthOf(label, "600 12px") });
     });
     this.edges = facts.filter((fact) => fact.object && fact.object !== fact.subject).map((fact) => {
       const [source, target] = [this.known.get(fact.subject), this.known.get(fact.object)];
       const label = shorten(fact.phrase, 32);
-      source.degree++;
-      target.degree++;
+      source.neighbours.push(target);
+      target.neighbours.push(source);
       return { id: fact.id, fact, source, target, label, labelWidth: widthOf(label, "11px") };
     });
     for (const twins of grouped(this.edges, (e) => [[e.source.id, e.target.id].sort().join()]).values()) {
       twins.forEach((edge, n) => (edge.bow = (n - (twins.length - 1) / 2) * (edge.source.id < edge.target.id ? 44 : -44)));
     }
-    this.nodes.sort((a, b) => b.degree - a.degree);
+    this.nodes.sort((a, b) => b.neighbours.length - a.neighbours.length);
     this.build();
     if (this.nodes.some((node) => node.x === undefined)) this.arrange();
     else this.draw();
@@ -65,14 +68,14 @@ class GraphPane {
 
   arrange() {
     const { width, height } = this.size;
-    arrange(this.nodes, this.edges, width / (height || 1));
-    this.frame(this.nodes, 1.1);
+    arrange(this.nodes, this.edges, Math.max(1, width - MARGIN.x) / Math.max(1, height - MARGIN.y));
+    this.frame(this.nodes, 1.4);
   }
 
   frame(nodes, closest) {
     if (!nodes.length) return;
     const [pane, box] = [this.size, boundsOf(nodes)];
-    const fitting = Math.min((pane.width - 150) / (box.width || 1), (pane.height - 70) / (box.height || 1));
+    const fitting = Math.min((pane.width - MARGIN.x) / (box.width || 1), (pane.height - MARGIN.y) / (box.height || 1));
     const scale = Math.max(0.02, Math.min(closest, fitting));
     const [x, y] = [box.left + box.width / 2, box.top + box.height / 2];
     this.zoom.scale(scale).translate([pane.width / 2 - x * scale, pane.height / 2 - y * scale]);
@@ -97,14 +100,14 @@ class GraphPane {
     const shrink = Math.min(1, Math.max(0.36, Math.sqrt(scale * 1.3)));
     for (const node of this.nodes) {
       Object.assign(node, { left: node.x * scale + x, top: node.y * scale + y });
-      node.r = shrink * Math.min(20, 5.5 + 2.3 * Math.sqrt(node.degree));
+      node.r = shrink * Math.min(20, 5.5 + 2.3 * Math.sqrt(node.neighbours.length));
       node.inView = node.left > 0 && node.top > 0 && node.left < width && node.top < height;
     }
     this.circles.attr({ cx: (node) => node.left, cy: (node) => node.top, r: (node) => node.r });
     for (const edge of this.edges) edge.curve = curveOf(edge, shrink);
     this.arrows.selectAll(".reach, .line").attr("d", (edge) => edge.curve.line);
     this.arrows.select(".head").attr("d", (edge) => edge.curve.head);
-    this.svg.classed("distant", scale < 0.3);
+    this.svg.classed("distant", scale < DISTANT);
     this.drawLabels(new FreeSpace(width, height), scale);
   }
 
@@ -121,10 +124,10 @@ class GraphPane {
     if (litEdges.length === 1) phrase(litEdges[0], true);
     litNodes.forEach(name);
     litEdges.forEach((edge) => phrase(edge, false));
-    if (scale < 0.3) hubs.forEach(name); // from afar a hub's name may cover its small neighbours
+    if (scale < DISTANT) hubs.forEach(name); // from afar a hub's name may cover its small neighbours
     nodes.forEach(cover);
-    nodes.forEach(name);
-    if (scale >= 0.3) edges.forEach((edge) => phrase(edge, false));
+    nodes.filter((node) => scale >= DISTANT || node.neighbours.length !== 1).forEach(name);
+    if (scale >= DISTANT) edges.forEach((edge) => phrase(edge, false));
     for (const labels of [this.names, this.phrases]) labels.attr("display", (item) => (places.get(item) ? null : "none"));
     this.names.filter((node) => places.get(node))
       .attr({ x: (node) => node.left + places.get(node).dx, y: (node) => node.top + places.get(node).dy });

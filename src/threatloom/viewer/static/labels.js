@@ -34,10 +34,15 @@ class FreeSpace {
 
 const boxAround = (x, y, width, height) => ({ x: x - width / 2, y: y - height / 2, width, height });
 
-/** Where a node's name goes, from its centre: below, above or beside it. Null if nowhere. */
+/** Where a node's name goes, from its centre: the free side with the fewest edges. Null if none. */
 function placeName(node, space) {
   const [across, down] = [node.r + node.labelWidth / 2 + 5, node.r + 9];
-  for (const [dx, dy] of [[0, down], [0, -down], [across, 0], [-across, 0]]) {
+  const crowding = ([dx, dy]) => d3.sum(node.neighbours, ({ x, y }) => {
+    const towards = ((x - node.x) * Math.sign(dx) + (y - node.y) * Math.sign(dy)) / Math.hypot(x - node.x, y - node.y);
+    return dy ? towards > 0.25 : 4 * (towards > 0.9); // a name at the side lies along a level edge
+  });
+  const sides = [[0, down], [0, -down], [across, 0], [-across, 0]];
+  for (const [dx, dy] of sides.sort((a, b) => crowding(a) - crowding(b))) {
     const box = boxAround(node.left + dx, node.top + dy, node.labelWidth + 4, 15);
     if (!space.has(box)) continue;
     space.take(box);
@@ -50,7 +55,7 @@ function placeName(node, space) {
 function placePhrase(edge, space, always) {
   const { from, to, bend } = edge.curve;
   const length = Math.hypot(to.x - from.x, to.y - from.y);
-  if (!always && length < edge.labelWidth + 14) return null;
+  if (!always && length < edge.labelWidth + 6) return null;
   const angle = Math.atan((to.y - from.y) / (to.x - from.x || 1e-6));
   const pieces = Math.ceil(edge.labelWidth / 10);
   const at = (t) => {
@@ -62,7 +67,7 @@ function placePhrase(edge, space, always) {
     });
     return { x, y, boxes, degrees: (angle * 180) / Math.PI };
   };
-  const places = [0.5, 0.62, 0.38].map(at);
+  const places = [0.5, 0.6, 0.4, 0.68, 0.32].map(at);
   const place = places.find(({ boxes }) => boxes.every((box) => space.has(box))) ?? (always ? places[0] : null);
   place?.boxes.forEach((box) => space.take(box));
   return place;

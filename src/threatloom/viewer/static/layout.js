@@ -3,7 +3,8 @@
 
 const LINK_LENGTH = 105;
 const WIDENING = 1.45; // names are wider than they are tall
-const PART_MARGIN = { x: 130, y: 70 };
+const MOST_STRETCH = 1.8;
+const PART_MARGIN = { x: 110, y: 70 };
 
 function arrange(nodes, edges, aspect) {
   const neighbours = new Map(nodes.map((node) => [node, new Set()]));
@@ -17,6 +18,15 @@ function arrange(nodes, edges, aspect) {
     if (!seen.has(root)) parts.push(settle(spanningTree(root, neighbours, seen), neighbours));
   }
   pack(parts, aspect);
+  stretch(nodes, aspect);
+}
+
+/** Use the whole pane, within reason: longer edges have room for their phrases. */
+function stretch(nodes, aspect) {
+  const { width, height } = boundsOf(nodes);
+  const flatness = width / height / aspect || 1;
+  const [axis, factor] = flatness > 1 ? ["y", flatness] : ["x", 1 / flatness];
+  for (const node of nodes) node[axis] *= Math.min(factor, MOST_STRETCH);
 }
 
 function spanningTree(root, neighbours, seen) {

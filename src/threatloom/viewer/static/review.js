@@ -116,8 +116,8 @@ class Review {
     const span = this.pane.text.selection();
     const { classes, relations } = await this.terms();
     const choices = (blank, terms) => [["", blank], ...terms.map((term) => [term.iri, term.label])];
-    const answers = await ask("Add a missed fact", [
-      { name: "subject", label: "Subject", required: true, suggestions: "names", value: this.pane.selected.entity?.name },
+    const fields = [
+      { name: "subject", label: "Subject", required: true, suggestions: "names" },
       { name: "phrase", label: "Phrase", required: true, placeholder: "In the report's words" },
       { name: "object", label: "Object", required: true, suggestions: "names" },
       !span && { name: "evidence", label: "Evidence", placeholder: "Words of the sentence, if several name both" },
@@ -125,10 +125,17 @@ class Review {
       { name: "property", label: "Property", choices: choices("From the phrase", relations) },
       { name: "subject_class", label: "Class of a new subject", choices: choices("Untyped", classes) },
       { name: "object_class", label: "Class of a new object", choices: choices("Untyped", classes) },
-    ].filter(Boolean), span && el("blockquote", {}, shorten(this.pane.text.quote(span), 400)));
-    if (!answers) return;
-    const given = Object.fromEntries(Object.entries(answers).filter(([, value]) => value));
-    await this.decide({ action: "add", ...given, ...(span && { evidence: { start: span[0], end: span[1] } }) });
+    ].filter(Boolean);
+    const quoted = span && el("blockquote", {}, shorten(this.pane.text.quote(span), 400));
+    let answers = { subject: this.pane.selected.entity?.name };
+    let refusal = null;
+    do { // a refusal comes back with what was typed
+      answers = await ask("Add a missed fact", fields.map((field) => ({ ...field, value: answers[field.name] })), [quoted, refusal]);
+      if (!answers) return;
+      const given = Object.fromEntries(Object.entries(answers).filter(([, value]) => value));
+      refusal = await this.decide({ action: "add", ...given, ...(span && { evidence: { start: span[0], end: span[1] } }) })
+        .catch((error) => el("p", { className: "refusal", role: "alert" }, error.message));
+    } while (refusal);
     this.selectFact(this.pane.view.decisions.at(-1).item);
   }
 }

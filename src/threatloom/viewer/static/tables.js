@@ -51,7 +51,6 @@ function tablesOf(view, facts, on) {
   ].filter(Boolean);
 }
 
-const entityName = (entity) => [dot(entity.colour), entity.name];
 const pageOf = (view, [start]) => d3.bisectRight(view.pages, start);
 
 function marksOf(view, item) {
@@ -70,12 +69,13 @@ class TablePane {
   show(tables = this.tables) {
     this.tables = tables;
     const table = tables.find(({ name }) => name === this.open) ?? tables[0];
-    fill(this.tabs, tables.map(({ name, rows }) => Object.assign(button([name, muted(rows.length)], () => {
+    fill(this.tabs, tables.map(({ name, rows }) => Object.assign(button([name, " ", muted(rows.length)], () => {
       this.open = name;
       this.panel.scrollTop = 0;
       this.show();
     }), { role: "tab", ariaSelected: name === table.name })));
     this.rows = table.rows.map(({ id, cells, pick }) => Object.assign(row(cells.slice(0, table.headings.length), pick), { item: id }));
+    this.panel.dataset.tab = table.name;
     const scrolled = this.panel.scrollTop;
     fill(this.panel, this.rows.length ? grid(table.headings, this.rows) : el("p", { className: "empty" }, "None."));
     this.panel.scrollTop = scrolled;

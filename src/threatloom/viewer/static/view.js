@@ -131,6 +131,6 @@ function onKeys(actionFor) {
     const action = !typing && !event.ctrlKey && !event.metaKey && !event.altKey && actionFor(event.key);
     if (!action) return;
     event.preventDefault();
-    action();
+    if (!event.repeat || "jk".includes(event.key)) action(); // a key held down decides only once
   });
 }

@@ -40,7 +40,7 @@ async function showReports(offset) {
     muted(report.publisher), muted(report.date), tlpBadge(report.tlp), report.entities, report.facts, report.decisions,
   ], () => go({ report: report.id })));
   showHome(pageData.name, count(total, "report"), total
-    ? [grid(["Report", "Publisher", "Date", "Marking", "Entities", "Facts", "Decisions"], rows), next && button("Older reports", () => go({ offset: next }))]
+    ? [grid(["Report", "Publisher", "Date", "Marking", "Entities", "Facts", "Decisions"], rows), next > 0 && button("Older reports", () => go({ offset: next }))]
     : el("p", { className: "empty" }, "No reports yet. Press Upload, or drop files here."));
 }
 
@@ -60,7 +60,7 @@ async function showSearch(query) {
 }
 
 async function showEntity(id) {
-  const { entity, statements, more } = await api(`entities/${encodeURIComponent(id)}`);
+  const { entity, statements, similar, more } = await api(`entities/${encodeURIComponent(id)}`);
   const end = (thing) => (thing.id === entity.id ? thing.name : [button(thing.name, () => go({ entity: thing.id }), "link"), el("br"), muted(thing.kind)]);
   const source = ({ report, fact, evidence, source, date, tlp }) => el(
     "blockquote", {}, button(shorten(evidence[0].text, 260), () => go({ report, fact }), "link"), el("br"),
@@ -77,7 +77,10 @@ async function showEntity(id) {
     line.hidden = !narrow.value.toLowerCase().split(" ").every((word) => said.includes(word));
   });
   const about = [entity.kind, ...entity.other_names, count(entity.reports, "report")].join(" · ");
-  showHome(entity.name, about, narrow, table, more && el("p", { className: "empty" }, "Only the most reported are here; threatloom show lists the rest."));
+  const namesakes = similar.length > 0 && el("p", {}, muted("Not joined with: "), similar.map((thing) => [
+    button(`${thing.name} (${thing.kind})`, () => go({ entity: thing.id }), "chip"), " ",
+  ]));
+  showHome(entity.name, about, namesakes, narrow, table, more && el("p", { className: "empty" }, "Only the most reported are here; threatloom show lists the rest."));
 }
 
 async function route() {
@@ -112,7 +115,7 @@ async function download() {
     { name: "format", label: "Format", choices: Object.keys(pageData.formats).map((format) => [format, format]) },
     { name: "report", label: "Of", choices: [report && [report.id, "This report"], ["", "The whole workspace"]].filter(Boolean) },
     { name: "tlp", label: "Up to", choices: pageData.levels.toReversed().map((level) => [level, `TLP:${level.toUpperCase()}`]) },
-  ]);
+  ], muted("Reports with no TLP marking count as clear."));
   if (!choice) return;
   const href = URL.createObjectURL(await (await request(`export?${new URLSearchParams(choice)}`)).blob());
   el("a", { href, download: `threatloom-${choice.format}${pageData.formats[choice.format]}` }).click();
