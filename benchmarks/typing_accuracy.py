@@ -78,7 +78,7 @@ def measure(discoverer, graphs, labels):
 
 
 def forced(discoverer, graphs, labels):
-    """The share that gets a type though its right ones are withheld, as an ontology may lack them."""
+    """The share that still gets a type when its right ones are withheld."""
     wrong = 0
     for label in labels:
         names = (name.lstrip("^") for name in label["answers"])

@@ -29,7 +29,7 @@ def test_stix_allows_every_pair_that_the_official_validator_does():
 
 def test_stix_refuses_senseless_pairs():
     hits = Index(load_ontology("stix")).navigate_relations("Location", "Vulnerability")
-    assert {hit.label for hit in hits} == {"related to", "derived from", "duplicate of"}
+    assert {hit.label for hit in hits} == {"related to"}
 
 
 def test_the_command_shows_and_searches(write):

@@ -162,7 +162,7 @@ def test_datatypes(value, name):
 
 
 TREE = """
-    :RootThing a owl:Class . :Plant rdfs:subClassOf :RootThing . :Animal rdfs:subClassOf :RootThing .
+    :Plant rdfs:subClassOf :RootThing . :Animal rdfs:subClassOf :RootThing .
     :Bird rdfs:subClassOf :Animal, :Heron . :Heron rdfs:subClassOf :Bird .
 """
 

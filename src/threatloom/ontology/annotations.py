@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from typing import Any
+from unicodedata import normalize
 
 from rdflib import OWL, RDF, RDFS, SH, Graph, Literal, URIRef
 from rdflib.term import Node
@@ -59,7 +60,7 @@ class Reader:
 
     def alternatives(self, nodes: Iterable[Node]) -> list[Node]:
         """The named classes and datatypes in some OWL or SHACL expressions."""
-        found, queue = [], list(nodes)
+        found, queue = list[Node](), list(nodes)
         for node in queue:
             if isinstance(node, URIRef):
                 found.append(node)
@@ -74,7 +75,7 @@ class Reader:
         literals = [value for value in self.values(node, name) if isinstance(value, Literal)]
         english = [text for text in literals if (text.language or "en").lower()[:2] == "en"]
         cleaned = (" ".join(_MARKUP.sub(" ", text).split()) for text in english or literals)
-        return sorted(filter(None, cleaned))
+        return sorted(normalize("NFC", text) for text in cleaned if text)
 
     def describe(self, node: Node, *shapes: Node) -> dict[str, Any]:
         """The fields of a `Term`, except for its parents. Its shapes may speak for it."""

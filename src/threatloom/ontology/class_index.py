@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threatloom.embedding import Vectors
-from threatloom.ontology.glosses import Rung, Thing, realms
+from threatloom.ontology.glosses import Rung, Thing, category_names, realms
 from threatloom.ontology.hits import Hit
 from threatloom.ontology.model import Class, Ontology
 from threatloom.ontology.scoring import KEYWORD_BONUS, Table
@@ -19,6 +19,9 @@ LONGER_NAME_COST = 0.1  # an "archive file" is near any file, and true of few
 MODIFIER_COST = 0.25  # a "malware feature" is not malware
 HEAD_COST = 0.1  # the last word of a hint may have another sense alone: "date range"
 ASTRAY_COST = 0.5  # for a class outside the entity's strict category, or in another realm
+# A class this near to a category's own words is another name for it, and gets the keyword bonus.
+# Unrelated classes of STIX, D3FEND and schema.org reach 0.68.
+PARAPHRASE = 0.72
 UNFIT = -1.0  # an excluded class
 Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp]
@@ -134,7 +137,12 @@ class ClassIndex:
 
     def _score_rung(self, rung: Rung, context: str) -> Vectors:
         scores = [self._word(word, context) - SYNONYM_COST * n for n, word in enumerate(rung)]
-        return np.asarray(np.max(scores, axis=0))
+        best = np.asarray(np.max(scores, axis=0))
+        if rung in category_names() and len(best) and PARAPHRASE <= best.max() < self.threshold:
+            top = int(best.argmax())
+            if not any(top in self.table.named(word) for word in rung):
+                best[top] += KEYWORD_BONUS
+        return best
 
     def _score_word(self, word: str, context: str) -> Vectors:
         scores, named = self.table.similarity(word, context), self.table.named(word)
@@ -175,7 +183,7 @@ class ClassIndex:
         reached = np.zeros(len(self.table.terms), bool)
         for iri in roots:
             reached[self._beneath(iri)] = True
-        cyclic = [self.table.terms[row].iri for row in np.flatnonzero(~reached)]
+        cyclic = [self.table.terms[row].iri for row in np.flatnonzero(~reached).tolist()]
         for iri in sorted(cyclic, key=lambda iri: -len(self._beneath(iri))):
             if not reached[self.table.row[iri]]:
                 roots.append(iri)

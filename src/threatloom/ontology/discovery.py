@@ -97,7 +97,8 @@ class Discoverer:
         self, question: Question, thing: Thing, exclude: Collection[str]
     ) -> Found | None:
         """Each tier is shown beside the class above it, so that stopping there is a choice too."""
-        classes, path, reached = self.index.classes, list[str](), None
+        classes, path = self.index.classes, list[str]()
+        reached: Found | None = None
         while True:
             here = path[-1] if path else None
             tier = [hit for hit in classes.navigate(here, thing, exclude) if hit.iri not in path]

@@ -63,7 +63,23 @@ def vocabulary() -> list[str]:
 def gloss_entity(entity: Entity) -> Thing:
     if known := entity.indicator and _things()["indicators"].get(entity.indicator.type):
         return replace(gloss_thing(*known), strict=False)  # its type is surer than any category
-    return gloss_thing(entity.hint, entity.category)
+    thing = gloss_thing(entity.hint, entity.category)
+    if thing.strict or not entity.name.rpartition(" ")[2].islower():
+        return thing
+    return gloss_thing(_kind_in_name(entity.name, thing) or entity.hint, entity.category)
+
+
+def _kind_in_name(name: str, thing: Thing) -> str:
+    """What a description such as "Barracuda devices" calls a thing, if the hint disagrees."""
+    said = words(name)[-MAX_HINT:]
+    if not thing.category or set(said) & {*word_list("prepositions"), "of"}:
+        return ""
+    for ending in (" ".join(said[start:]) for start in range(len(said))):
+        for kind in _kinds().get(noun_key(ending), ()):
+            if thing.category in kind["in"] and kind["ladder"]:
+                agreed = _rungs(kind["ladder"])[0] in thing.specific + thing.general
+                return "" if agreed else ending
+    return ""
 
 
 @lru_cache(4096)
@@ -92,6 +108,12 @@ def gloss_thing(hint: str, category: str = "") -> Thing:
         realm=kind.get("realm", realm),
         heads=_rungs(heads),
     )
+
+
+@cache
+def category_names() -> frozenset[Rung]:
+    """The first rung of each category."""
+    return frozenset(_rungs([one["ladder"][0] for one in _things()["categories"].values()]))
 
 
 def realms() -> dict[str, list[Thing]]:
@@ -158,7 +180,7 @@ def _known_meaning(said: str) -> tuple[dict[str, Any] | None, bool]:
 
 
 def _refines(phrase: str, rungs: Sequence[Sequence[Wording]]) -> bool:
-    """Whether a phrase may outrank its meaning: "drops" may, but not "has" or a reversed "drops"."""
+    """Whether a phrase may outrank its meaning: "drops" may, unless it runs the other way."""
     if set(words(phrase)) <= {*word_list("auxiliaries"), *word_list("vague_verbs")}:
         return False
     said, meant = predicate(phrase), rungs[0][0]

@@ -55,7 +55,7 @@ def _text(file: SourceFile) -> str:
     decoded = from_bytes(file.content).best()
     if decoded is None:
         raise UsageError(f"{file.path}: is not text. Give Turtle, RDF/XML, JSON-LD or N-Triples.")
-    return str(decoded)
+    return re.sub(r"\r\n?", "\n", str(decoded))
 
 
 def _refuse_outside_contexts(node: Any, file: SourceFile) -> None:

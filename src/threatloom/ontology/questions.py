@@ -49,7 +49,7 @@ class Questions:
 
     @cached_property
     def _facts(self) -> dict[str | None, list[Fact]]:
-        facts = defaultdict(list)
+        facts: dict[str | None, list[Fact]] = defaultdict(list)
         for fact in self.graph.facts:
             facts[fact.subject].append(fact)
             facts[fact.object].append(fact)

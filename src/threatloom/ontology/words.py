@@ -86,9 +86,7 @@ def predicate(text: str, label: bool = False) -> Predicate:
     form: Form = "active"
     if said[1:] and said[-1] in ("by", "of"):
         form = "passive" if said.pop() == "by" else "of"
-    elif said[1:] and said[0] in ("has", "have", "had") and not _is_verb_form(said[1]):
-        form = "has"
-    elif label and said and not _is_verb_phrase(said):
+    elif _is_possession(said) or (label and said and not _is_verb_phrase(said)):
         form = "has"
     while said[1:] and said[0] in word_list("auxiliaries"):
         said.pop(0)
@@ -115,5 +113,8 @@ def _is_verb_phrase(said: list[str]) -> bool:
     return said[-1] in word_list("prepositions") or said[0].endswith(("s", "ed"))
 
 
-def _is_verb_form(word: str) -> bool:
-    return word.endswith("ed") or word in word_list("auxiliaries")
+def _is_possession(said: list[str]) -> bool:
+    """As "has author" is, and "has used" is not."""
+    if len(said) < 2 or said[0] not in ("has", "have", "had"):
+        return False
+    return not said[1].endswith("ed") and said[1] not in word_list("auxiliaries")

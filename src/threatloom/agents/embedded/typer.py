@@ -22,8 +22,8 @@ class EmbeddedTyper:
         weight = CONTEXT_WEIGHT if question.hint or question.category else UNHINTED_WEIGHT
         needed, reach = NEEDED[question.target], weight * MAX_CONTEXT
         scores = np.array([_hint_score(question, option) for option in options])
-        rivals = np.flatnonzero(scores + reach >= max(needed, scores.max()))
-        if len(rivals) > 1 or (len(rivals) and scores.max() < needed):
+        rivals = np.flatnonzero(scores + reach >= max(needed, scores.max())).tolist()
+        if len(rivals) > 1 or (rivals and scores.max() < needed):
             labels = embed([(*options[n].members, options[n].label)[0] for n in rivals])
             scores[rivals] += weight * np.clip(labels @ _context(question), 0, MAX_CONTEXT)
         best = int(scores.argmax())
