@@ -115,7 +115,7 @@ def samples() -> list[tuple[str, bytes]]:
     mail = (
         'From: A <a@newt.org>\nSubject: Heron\nContent-Type: multipart/mixed; boundary="x"\n\n--x\n'
         f"Content-Type: text/plain; charset=utf-8; format=flowed\n\n{REPORT}\n--x\n"
-        f'Content-Type: text/html\nContent-Disposition: attachment; filename="a.html"\n\n{page}\n--x--'
+        f'Content-Type: text/html; name="a.html"\n\n{page}\n--x--'
     )
     texts = {".txt": REPORT, ".md": f"# A\n\n{REPORT}\n```\na\n```", ".html": page, ".eml": mail}
     pdf = make_pdf(column(lines), column(lines[:4]) + column(lines[4:], 420))

@@ -46,8 +46,20 @@ def test_domain_spellings(written):
 
 @pytest.mark.parametrize(
     "scheme",
-    ["hxxp://", "hXXp[:]//", "hxxp[://]", "h**p://", "h[tt]p://", "[http]://", "hxxp:/", "hххp://"]
-    + ["hxxp: //", "http:\\\\", "meow://", "hxxp//"],
+    [
+        "hxxp://",
+        "hXXp[:]//",
+        "hxxp[://]",
+        "h**p://",
+        "h[tt]p://",
+        "[http]://",
+        "hxxp:/",
+        "hххp://",
+        "hxxp: //",
+        "http:\\\\",
+        "meow://",
+        "hxxp//",
+    ],
 )
 def test_scheme_spellings(scheme):
     assert values(f"Get {scheme}heron[.]net/A.php?x=1.") == ["http://heron.net/A.php?x=1"]

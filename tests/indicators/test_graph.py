@@ -64,7 +64,8 @@ def test_links_that_differ_by_case_stay_apart():
 
 def test_hashes_of_a_row_or_block_tie_to_one_file():
     rows = f"Name | MD5 | SHA1\na.exe | {MD5} | {SHA1}\nb.dll | {MD5_2} | {SHA1_2}"
-    block = f"File name: a.exe\nMD5: {MD5}\nSize: 9\nSHA-1: {SHA1}\nFile name: b.dll\nMD5: {MD5_2}\nSHA1: {SHA1_2}"
+    block = f"File name: a.exe\nMD5: {MD5}\nSize: 9\nSHA-1: {SHA1}\n"
+    block += f"File name: b.dll\nMD5: {MD5_2}\nSHA1: {SHA1_2}"
     prose = (
         f"It drops a.exe (MD5: {MD5}, SHA1: {SHA1}) and then b.dll (MD5 {MD5_2}; SHA1 {SHA1_2})."
     )

@@ -40,8 +40,10 @@ def test_a_page_gives_its_article_with_tables_and_code(read):
     <meta property="article:published_time" content="2021-03-04"></head><body>
     <header>TLP:GREEN</header><nav><a href="/">Home</a> <a href="/buy">Buy our product</a></nav>
     <article><p>{"</p><p>".join(PARAGRAPHS)}</p><script>track("newt.org")</script>
-    <pre>rule heron {{\n  condition: true\n}}</pre><p>That is all that we know of the group today.</p></article>
-    <div class="widget"><h2>IOCs</h2><table><tr><td><a href="#">heron[.]<b>net</b></a></td><td><p>C2</p></td></tr></table></div>
+    <pre>rule heron {{\n  condition: true\n}}</pre>
+    <p>That is all that we know of the group today.</p></article>
+    <div class="widget"><h2>IOCs</h2>
+    <table><tr><td><a href="#">heron[.]<b>net</b></a></td><td><p>C2</p></td></tr></table></div>
     <div id="comments"><p>Nice post, visit spam[.]org for more of the very best prices</p></div>
     <footer>All rights reserved by the lab</footer></body></html>"""
     report = read("a.html", page).report
@@ -57,8 +59,10 @@ def test_a_page_gives_its_article_with_tables_and_code(read):
 def test_markdown_loses_its_syntax_but_not_its_paths(read):
     source = (
         "---\ndate: 2031-03-04\ntlp: amber\n---\n# Heron *returns*\n\n"
-        "The **group** wrote to [the clerks](https://newt.org) of a bank and\nstole C:\\Users\\<user>\\a\\_b.txt\n\n"
-        "| IOC | Note |\n|---|---|\n| `heron[.]net` | C2 |\n\n```\nrun --all\n```\nnewt.org\nnewt.net\n"
+        "The **group** wrote to [the clerks](https://newt.org) of a bank and\n"
+        "stole C:\\Users\\<user>\\a\\_b.txt\n\n"
+        "| IOC | Note |\n|---|---|\n| `heron[.]net` | C2 |\n\n"
+        "```\nrun --all\n```\nnewt.org\nnewt.net\n"
     )
     report = read("a.md", source).report
     assert [line for line in report.text.splitlines() if line] == [

@@ -22,6 +22,11 @@ def test_encodings_and_line_ends_give_one_report(read, encoding, newline):
     assert (report.id, report.text) == (read_text(f"Title\n{PROSE}").report.id, f"Title\n{PROSE}")
 
 
+def test_utf8_with_icon_glyphs_is_still_utf8(read):
+    text = "\ue904 \ue913 \ue915 PC\ue004 and \ue004ervers"
+    assert read("a.txt", text).report.text == text
+
+
 @pytest.mark.parametrize("width", range(45, 110, 7))
 def test_hard_wraps_are_rejoined(width):
     assert read_text(textwrap.fill(PROSE, width)).report.text == PROSE

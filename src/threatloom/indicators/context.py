@@ -106,8 +106,8 @@ class _Outline:
         caption = self.passage(start + last.start, line.end())
         if _CELL_BREAK.search(text.strip()) and len(text) <= _LONGEST_ROW:
             if cue("column-name", text):
-                section = _section(text) or self.above.section
-                self.above = replace(self.above, header=tuple(cells(text)), section=section)
+                within = _section(text) or self.above.section
+                self.above = replace(self.above, header=tuple(cells(text)), section=within)
             return self.above
         if section := _section(text):
             self.prose = 0
@@ -137,7 +137,7 @@ def places_of(text: str, sightings: Sequence[Sighting]) -> dict[Span, Place]:
     line_starts = [line.start() for line in lines]
     parts = sentences(masked.text)
     part_starts = [part.start for part in parts]
-    places = {}
+    places: dict[Span, Place] = {}
     for items in _lists(masked.text, masked.new):
         start, end = masked.new[items[0]].start, masked.new[items[-1]].end
         number = bisect_right(line_starts, start) - 1

@@ -45,10 +45,11 @@ class LayoutFacts:
                 taken = bool(record.name and self._indicators[record.name.key].id in hashes_of)
                 file = self._name_file(record, taken)
             for hash_ in record.hashes:
-                if hashes_of[file].setdefault(hash_.type, hash_.value) == hash_.value:
-                    if file_of.setdefault(hash_.value, file) == file:
-                        subject = self._indicators[hash_.key].id
-                        self._evidence[subject, "is a hash of", file][record.span] = "explicit"
+                # A report that gives a file two MD5s, or a hash two files, has a slip in it.
+                agrees = hashes_of[file].setdefault(hash_.type, hash_.value) == hash_.value
+                if agrees and file_of.setdefault(hash_.value, file) == file:
+                    subject = self._indicators[hash_.key].id
+                    self._evidence[subject, "is a hash of", file][record.span] = "explicit"
 
     def _add_column_owner(self, place: Place, owners: Owners) -> None:
         if (named := column_owner(place)) and place.row and place.row.span:

@@ -21,8 +21,8 @@ def _outermost(sightings: Iterable[Sighting]) -> list[Sighting]:
         elif sighting.implied and sighting.span == kept[-1].span and not kept[-1].flaw:
             kept.append(sighting)
         elif sighting.type in HASHES and kept[-1].type == "file" and not sighting.flaw:
-            if sighting.span.start == kept[-1].span.start:  # a sample named by its hash
-                kept[-1] = sighting
+            is_its_name = kept[-1].value.lower().startswith(f"{sighting.value}.")
+            kept[-1] = sighting if is_its_name else kept[-1]
     return kept
 
 

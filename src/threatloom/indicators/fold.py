@@ -58,7 +58,7 @@ def fold(
     written = [sighting for sighting in sightings if not sighting.implied]
     starts = [sighting.span.start for sighting in written]
     added = {entity.id: entity for entity in indicators.values()}
-    by_value = {entity.name.casefold(): entity for entity in reversed(indicators.values())}
+    by_value = {entity.name.casefold(): entity for entity in reversed(added.values())}
     moved: dict[str, str | None] = {}  # None: a piece of a damaged value
     kept, rejected = [], list(graph.rejected)
     for entity in graph.entities:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from threatloom.graph import Span
 from threatloom.indicators.sighting import DAMAGED, HASH_TYPES, Sighting, line_around, stands_alone
@@ -32,7 +33,7 @@ def _wrapped(text: str, parts: Sequence[re.Match[str]], whole: set[str]) -> int:
     if len(digits) < _SHORTEST_PART or HASH_TYPES.get(len(digits), "") == label:
         return 1
     is_whole, best = len(digits) in HASH_TYPES, 1
-    for count, (last, part) in enumerate(zip(parts, parts[1:], strict=False), 2):
+    for count, (last, part) in enumerate(pairwise(parts), 2):
         if (
             not _WRAP.fullmatch(text, last.end(), part.start())
             or len(part[0]) > len(parts[0][0]) + 40
@@ -59,7 +60,7 @@ def _wrapped(text: str, parts: Sequence[re.Match[str]], whole: set[str]) -> int:
 def _damaged(text: str, parts: Sequence[re.Match[str]]) -> int:
     """How many of the parts are one hash with a wrong glyph, standing for two digits, between."""
     count, digits = 1, len(parts[0][0])
-    for last, part in zip(parts, parts[1:], strict=False):
+    for last, part in pairwise(parts):
         if not _DAMAGE.fullmatch(text, last.end(), part.start()):
             break
         count, digits = count + 1, digits + len(part[0])

@@ -7,7 +7,7 @@ from typing import Literal
 from threatloom.indicators.lexicon import words
 from threatloom.read.suffixes import is_delegated, suffix_list
 
-# hosting: anyone can put content there. lookup: it answers anyone. publisher: its pages are its own.
+# hosting: anyone can put content there. lookup: answers anyone. publisher: its pages are its own.
 Known = Literal["hosting", "lookup", "publisher", "government"]
 _KINDS: tuple[Known, ...] = ("hosting", "lookup", "publisher")
 # Not `ipaddress`'s is_private, which covers the ranges that stand for public addresses in examples.

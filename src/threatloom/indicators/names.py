@@ -9,9 +9,11 @@ from threatloom.indicators.lexicon import cue, is_function_word, words
 from threatloom.indicators.sighting import DAMAGED, Sighting, line_around, stands_alone
 
 _SCHEME = r"(?:https?|s?ftps?|tftp|wss?|tcp|udp|ldaps?|rmi|smb|stratum\+tcp|file)://"
+_LONGEST_ROUTE = 4_000
 # A URL ends at the next one, unless that is a parameter or an archived page.
 _ROUTE = (
-    rf"(?:(?!(?<![=/?]){_SCHEME})[^\s<>\"“”‘’`|\\^\u2026\u3000-\u303f\uff00-\uffef]){{0,4000}}+"
+    rf"(?:(?!(?<![=/?]){_SCHEME})[^\s<>\"“”‘’`|\\^\u2026\u3000-\u303f\uff00-\uffef])"
+    f"{{0,{_LONGEST_ROUTE}}}+"
 )
 _HOST = r"[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,12}+"
 _URL = re.compile(
@@ -59,6 +61,8 @@ def _url(start: int, written: str) -> Iterator[Sighting]:
     kind = address_type(host) or ("domain-name" if is_tld(host.rpartition(".")[2]) else None)
     if "\ufffd" in url:
         yield Sighting(span, "url", value, DAMAGED)
+    elif len(written) >= _LONGEST_ROUTE:
+        yield Sighting(span, "url", value[:200], "it is too long to be read whole")
     elif kind or host == "localhost":
         yield Sighting(span, "url", value)
         if kind:
@@ -99,10 +103,8 @@ def _is_domain(name: str, before: str, after: str, defanged: bool) -> bool:
     if defanged or labels[0] == "www":
         return True
     if name.lower() in words("not-domains") or labels[0] in words("code-prefixes"):
-        return (
-            (bool(known(name.lower()))
-            and name.lower() not in words("not-domains"))
-            or (len(labels) > 2 and labels[-1] in ("com", "org"))
+        return (bool(known(name.lower())) and name.lower() not in words("not-domains")) or (
+            len(labels) > 2 and labels[-1] in ("com", "org")
         )
     if not (ending.islower() or name.isupper()) or re.match(r"\(|\[| ?=", after):
         return False
@@ -136,9 +138,9 @@ def _file(text: str, span: Span, before: str, after: str) -> Sighting:
     """A name has spaces only where quotes or a label show how far it reaches."""
     quoted = _QUOTED_START.search(before) if after.startswith(('"', "”")) else None
     start = quoted or (None if after.strip(" ,|") else _LABELLED_START.search(before))
-    if start and f"{start[1].split()[0].lower()}.exe" not in words("system-files"):
-        if not re.search(r"\.[A-Za-z]{2,4} ", start[1]):
-            span = Span(span.start - len(start[1]), span.end)
+    is_command = start and f"{start[1].split()[0].lower()}.exe" in words("system-files")
+    if start and not is_command and not re.search(r"\.[A-Za-z]{2,4} ", start[1]):
+        span = Span(span.start - len(start[1]), span.end)
     return Sighting(span, "file", text[span.start : span.end])
 
 

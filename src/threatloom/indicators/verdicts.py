@@ -40,7 +40,7 @@ def _says(weight: Weight, role: Role, found: str) -> Verdict:
 
 
 def _by_nature(sighting: Sighting, place: Place) -> Verdict | None:
-    value, role, reason = sighting.value, "reference", None
+    value, reason = sighting.value, None
     if sighting.type in ("cve", "cwe"):
         reason = "it names a weakness, not something to block"
     elif sighting.type in HASHES and value in words("harmless-hashes"):
@@ -60,7 +60,7 @@ def _by_nature(sighting: Sighting, place: Place) -> Verdict | None:
             reason = "the operating system or a common program has a file of this name"
         elif last in words("system-places") or value in words("system-places"):
             reason = "it exists on clean systems too"
-    return Verdict(Weight.CERTAIN, role, reason) if reason else None
+    return Verdict(Weight.CERTAIN, "reference", reason) if reason else None
 
 
 def _caption(place: Place) -> str:

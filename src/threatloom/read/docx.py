@@ -10,12 +10,12 @@ from docx.opc.exceptions import OpcError
 from docx.oxml import parse_xml
 from docx.oxml.ns import qn
 from lxml import etree
+from lxml.etree import _Element as Element
 
 from threatloom.read.document import CELL_BREAK, Document
 from threatloom.read.limits import MAX_MARKUP_BYTES, MAX_UNPACKED_BYTES, Unreadable, check_size
 from threatloom.read.running import without_running_lines
 
-Element = etree._Element
 _PARAGRAPH, _ROW, _CELL, _BOX = map(qn, ("w:p", "w:tr", "w:tc", "w:txbxContent"))
 _CHARACTERS = {qn("w:tab"): "\t", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
 # A drawing's fallback repeats its text; a paragraph's properties hold tab stops, not tabs.

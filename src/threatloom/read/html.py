@@ -33,7 +33,7 @@ def _phrases(text: str) -> set[tuple[str, ...]]:
 
 
 def _extent(lines: Sequence[Line], body: Sequence[int], extracted: str) -> range:
-    """From the article's first sentence to its last, and the short lines that it has at each end."""
+    """From the article's first sentence to its last, with the short lines at each end."""
     letters = re.sub(r"\W+", "", extracted)
 
     def belongs(line: Line) -> bool:
@@ -68,8 +68,7 @@ def _article(lines: Sequence[Line], extracted: str) -> list[Line]:
         elif index in extent and (chosen.get(index) or _DOTTED.fullmatch(line.text)):
             kept.add(index)
         elif index in extent and line.place == "body" and not line.is_link:
-            if is_data or line.kind == "heading" or index not in chosen:
-                kept.add(index)
+            kept.update([index] * (is_data or line.kind == "heading" or index not in chosen))
     return [lines[index] for index in sorted(kept)]
 
 

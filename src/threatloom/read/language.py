@@ -6,7 +6,7 @@ from threatloom.read.wordlists import word_list
 
 NOT_ENGLISH = "is not in English, so only its indicators were read; translate it for the rest."
 _WORD = re.compile(r"(?<!\S)[^\W\d_]+(?![^\s.,;:!?])")
-_OTHER_SCRIPT = re.compile(r"[\u0370-\u1dff\u3040-\ud7af]")
+_OTHER_SCRIPT = re.compile(r"[\xc0-\xff\u0370-\u1dff\u3040-\ud7af]")  # also when misread as Latin-1
 _SAMPLE = 200_000
 
 

@@ -58,7 +58,7 @@ def parse_date(text: str) -> str | None:
 
 def find_date(text: str) -> str | None:
     """A date line near the top. A date in a sentence is an event's, not the report's."""
-    found = []
+    found: list[tuple[bool, int, str]] = []
     for line in text[:_HEAD].splitlines():
         glue = word_list("read/data/function-words").intersection(line.split()) - {"by", "on", "at"}
         is_event = re.match(r"\W*(?:In|On|Since|By \d|Update|Last|First|Compile)", line)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from threatloom.read.document import CELL_BREAK
 from threatloom.read.layout import Block, Row
@@ -27,7 +28,7 @@ def _room(run: Run, margin: float) -> float:
 
 def _cell(block: Block, joiner: Joiner) -> str:
     margin, text = max(run.right for run in block), block[0].text
-    for above, run in zip(block, block[1:], strict=False):
+    for above, run in pairwise(block):
         mended = joiner.mend(text, run.text, _room(above, margin) < 2, in_cell=True)
         text = (f"{text} " if mended is None else mended) + run.text
     return text

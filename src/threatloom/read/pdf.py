@@ -78,7 +78,7 @@ def _read_pages(document: pypdfium2.PdfDocument, notes: _Notes) -> list[list[Run
 def _drop_running(pages: Sequence[Sequence[Run]], notes: _Notes) -> list[list[Run]]:
     lines = [levels(page) for page in pages]
     texts = [[CELL_BREAK.join(run.text for run in line) for line in page] for page in lines]
-    kept = []
+    kept: list[list[Run]] = []
     for page, page_texts, running in zip(lines, texts, running_lines(texts), strict=True):
         if not kept and page:  # the title is often the running header, in larger type
             tallest = max(line[0].height for line in page)

@@ -18,11 +18,13 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 def decode(data: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    best = from_bytes(data, cp_isolation=_ENCODINGS, threshold=10, enable_fallback=False).best()
-    text = "" if best is None else str(best)
-    if best is None or len(_CONTROL.findall(text)) > max(2, len(text) / 50):
-        raise Unreadable("is not PDF, DOCX, HTML, mail or text; save it as one, or as UTF-8.")
-    return text
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=10, enable_fallback=False)
+    # The library ranks valid UTF-8 below other readings if it holds icon glyphs, as web text does.
+    for match in sorted(matches, key=lambda match: "utf_8" not in match.could_be_from_charset):
+        text = str(match).rstrip("\0")
+        if len(_CONTROL.findall(text)) <= max(2, len(text) / 50):
+            return text.replace("\0", "")
+    raise Unreadable("is not PDF, DOCX, HTML, mail or text; save it as one, or as UTF-8.")
 
 
 def read_plain(text: str) -> Document:
