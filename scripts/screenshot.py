@@ -15,7 +15,7 @@ def main() -> None:
     html = render_all([threatloom.extract(ROOT / "examples" / "report.md")], "html")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1560, "height": 980})
+        page = browser.new_page(viewport={"width": 1500, "height": 940})
         page.set_content(html)
         page.locator("#table tr", has_text="Mimikatz").filter(has_text="Heron").first.click()
         page.mouse.move(0, 0)

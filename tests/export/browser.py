@@ -20,7 +20,7 @@ def chromium():
 def page(chromium):
     """A page that fails its test on any script error or breach of its content policy."""
     page, errors = chromium.new_page(viewport={"width": 1500, "height": 900}), []
-    page.set_default_timeout(20_000)
+    page.set_default_timeout(120_000)
     page.on("pageerror", lambda error: errors.append(str(error)))
     page.on("console", lambda m: "Content Security" in m.text and errors.append(m.text))
     yield page

@@ -11,6 +11,10 @@ from stix2validator.v21 import enums
 from threatloom.export import render_all
 from threatloom.export.words import table
 from threatloom.graph import TLP_LEVELS
+from threatloom.ontology import load_ontology
+from threatloom.ontology.model import local_name
+
+CLASSES = [local_name(iri) for iri in load_ontology("stix").classes]
 
 
 def of_type(objects, type_):
@@ -63,9 +67,10 @@ def harmless(graph):
         [graph_of([])],
         [heron(tlp="amber+strict", publisher="Example Labs"), hostile()],
         [awkward_values(), harmless(awkward_values())],
+        [graph_of([thing(f"{c} 1", c, aliases=("Other",)) for c in CLASSES], date="2099")],
         [graph_of([], lead=level, tlp=level, date="2031-04") for level in TLP_LEVELS],
     ],
-    ids=["nothing", "empty", "usual-and-hostile", "awkward-values", "markings"],
+    ids=["nothing", "empty", "usual-and-hostile", "awkward-values", "every-class", "markings"],
 )
 def test_bundles_are_strictly_valid(graphs):
     text = render_all(graphs, "stix")
@@ -272,6 +277,7 @@ def test_ids_are_openctis():
         thing("Émile “Ω” Crew", "ThreatActor"),
         thing("Operation Reed", "Campaign"),
         thing("Gate One", "Infrastructure"),
+        thing("Harbour Breach", "Incident"),
         thing("Patch Now", "CourseOfAction"),
         thing("Whaling", "AttackPattern"),
         thing("the Middle East", "Location"),
@@ -283,6 +289,7 @@ def test_ids_are_openctis():
     expected = {
         "attack-pattern": lambda o: pycti.AttackPattern.generate_id(o["name"], technique(o)),
         "identity": lambda o: pycti.Identity.generate_id(o["name"], o["identity_class"]),
+        "incident": lambda o: pycti.Incident.generate_id(o["name"], o["created"]),
         "indicator": lambda o: pycti.Indicator.generate_id(o["pattern"]),
         "location": lambda o: pycti.Location.generate_id(
             o["name"], "Country" if "country" in o else "Region"
@@ -303,7 +310,7 @@ def test_ids_are_openctis():
         else:
             class_ = getattr(pycti, object_["type"].title().replace("-", ""))
             assert object_["id"] == class_.generate_id(object_["name"])
-    assert len({object_["type"] for object_ in objects}) == 17
+    assert len({object_["type"] for object_ in objects}) == 18
 
 
 def test_misp_stix_loads_the_bundle():

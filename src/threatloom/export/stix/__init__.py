@@ -1,42 +1,31 @@
 """A STIX 2.1 bundle with no custom type or property."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import UTC, datetime
 
 from threatloom.export.naming import one_line, short_id, title_of
-from threatloom.export.statements import publication
 from threatloom.export.stix.bundle import Bundle
 from threatloom.export.stix.entities import objects_for
 from threatloom.export.stix.facts import credit, fact_note, link, note, relationship
 from threatloom.export.stix.ids import StixObject, named
+from threatloom.export.stix.times import UNDATED, export_time, published
 from threatloom.graph import Graph
-
-_UNDATED = "1970-01-01T00:00:00.000Z"  # `published` is required, and is part of a report's id
 
 StandIns = Mapping[str, Sequence[StixObject]]  # for each entity's id
 
 
 def render(graphs: Sequence[Graph]) -> str:
-    """Objects are dated now, or at SOURCE_DATE_EPOCH if that is set. Ids never depend on it."""
-    fixed = os.environ.get("SOURCE_DATE_EPOCH", "")
-    now = datetime.fromtimestamp(int(fixed), UTC) if fixed.isdecimal() else datetime.now(UTC)
-    bundle = Bundle(_timestamp(now))
+    bundle = Bundle(export_time())
     for graph in graphs:
         for object_ in _objects(graph, bundle.now):
             bundle.add(object_, graph.report.tlp)
     return json.dumps(bundle.as_json(), indent=1) + "\n"
 
 
-def _timestamp(moment: datetime) -> str:
-    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
-
-
 def _objects(graph: Graph, now: str) -> list[StixObject]:
-    published = (moment := publication(graph.report)) and _timestamp(moment)
-    stand_ins = {e.id: objects_for(graph, e, published or now) for e in graph.entities}
-    report = _report(graph, published)
+    valid_from = published(graph.report) or now
+    stand_ins = {entity.id: objects_for(graph, entity, valid_from) for entity in graph.entities}
+    report = _report(graph)
     # A harmless value becomes an object only if a fact needs it: importers tend to trust them all.
     members = [
         found[0]
@@ -57,13 +46,13 @@ def _objects(graph: Graph, now: str) -> list[StixObject]:
     return [*authors, *members, report | {"object_refs": [member["id"] for member in members]}]
 
 
-def _report(graph: Graph, published: str | None) -> StixObject:
-    name = title_of(graph.report)
-    if not (published and graph.report.title):  # too little to tell it from other reports
+def _report(graph: Graph) -> StixObject:
+    name, date = title_of(graph.report), published(graph.report)
+    if not (date and graph.report.title):  # too little to tell it from other reports
         name = f"{name} {short_id(graph.report)}"
     lines = ["Extracted by Threatloom.", credit(graph.report)]
     lines += [f"Incomplete: {gap}" for gap in graph.incomplete]
-    dated = {"published": published or _UNDATED}
+    dated = {"published": date or UNDATED}
     about = {"description": "\n".join(lines), "report_types": ["threat-report"]}
     return named("report", name, **dated) | dated | about
 

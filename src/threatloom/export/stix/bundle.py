@@ -64,7 +64,8 @@ class Bundle:
         for id_, versions in self._versions.items():
             object_ = {"type": versions[0]["type"], "spec_version": "2.1", "id": id_}
             if object_["type"] not in OBSERVABLE_TYPES:
-                object_ |= {"created": self.now, "modified": self.now}
+                created = versions[0].get("created", self.now)
+                object_ |= {"created": created, "modified": max(created, self.now)}
             if own := {marking["id"]: marking for marking in _markings(self._levels[id_])}:
                 object_["object_marking_refs"] = list(own)
                 markings |= own

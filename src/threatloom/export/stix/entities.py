@@ -7,6 +7,7 @@ from threatloom.export.naming import one_line, shared_name, title_of
 from threatloom.export.statements import quotation
 from threatloom.export.stix.ids import StixObject, keyed, named, stix_id
 from threatloom.export.stix.observables import observable, pattern
+from threatloom.export.stix.times import UNDATED, published
 from threatloom.export.words import by_head, table, words_of
 from threatloom.graph import Entity, Graph, Indicator
 from threatloom.knowledge import load_catalogue
@@ -64,7 +65,7 @@ def _domain_object(graph: Graph, entity: Entity, kind: str) -> StixObject | None
             return _location(entity, name)
         case "identity":
             return _identity(entity, name)
-    object_ = _named_object(entity, kind, name)
+    object_ = _named_object(graph, entity, kind, name)
     if references := _references(entity):
         object_["external_references"] = references
     # A description's bare name is no alias: platforms would join reports on it.
@@ -75,10 +76,13 @@ def _domain_object(graph: Graph, entity: Entity, kind: str) -> StixObject | None
     return object_
 
 
-def _named_object(entity: Entity, kind: str, name: str) -> StixObject:
+def _named_object(graph: Graph, entity: Entity, kind: str, name: str) -> StixObject:
     object_ = named(kind, name)
     if kind == "threat-actor":
         object_ = named(kind, name, opencti_type="Threat-Actor-Group")
+    if kind == "incident":
+        created = published(graph.report) or UNDATED
+        object_ = named(kind, name, created=created) | {"created": created}
     if kind == "malware":
         object_["is_family"] = True
     if subtype := by_head(entity.hint, table("stix").get(f"{kind}-types", {})):

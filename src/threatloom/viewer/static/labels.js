@@ -2,9 +2,10 @@
 // and the rest appear as the reader zooms in.
 
 const ruler = document.createElement("canvas").getContext("2d");
+const { fontFamily } = getComputedStyle(document.body);
 
 function widthOf(text, font) {
-  ruler.font = `${font} ${getComputedStyle(document.body).fontFamily}`;
+  ruler.font = `${font} ${fontFamily}`;
   return ruler.measureText(text).width;
 }
 
