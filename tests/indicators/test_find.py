@@ -87,6 +87,8 @@ def test_scheme_spellings(scheme):
         ("It called hérön[.]com", "domain-name", "hérön.com"),
         ("The domain invoices.zip was new.", "domain-name", "invoices.zip"),
         ("It sent invoices[.]zip to staff.", "file", "invoices.zip"),
+        ("We saw update[.]zip too.", "domain-name", "update.zip"),
+        (r"It wrote C:\O'Heron\a.exe", "file", r"C:\O'Heron\a.exe"),
         ("It ran setup.py first.", "file", "setup.py"),
         ("It sent “Annual Report 7.pdf.lnk” twice", "file", "Annual Report 7.pdf.lnk"),
         (
@@ -125,6 +127,7 @@ def test_kinds(text, type_, value):
     [
         "Upgrade to v3.2.0.14 or version 10.4.55.1.",
         "Versions 7.1.0.2, 7.2.0.1 and 7.3.0.9 are affected.",
+        "Java 1.8.0.251, Chrome 114.0.57.110 and Heron Gateway 12.1.55.18",
         "Chrome/96.0.4.110 and OID 1.3.6.1.4.1.311 and 300.1.1.1",
         "It is written in ASP.NET, Asp.net and Node.js, and calls System.Net.WebClient.",
         "WScript.Shell reads user.name and calls os.run(x) in com.heron.app",

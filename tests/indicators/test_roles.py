@@ -1,8 +1,10 @@
 import hashlib
+import re
 
 import pytest
 
 from threatloom.indicators import add_indicators
+from threatloom.indicators.lexicon import _compiled, _phrases
 from threatloom.read import read_text
 
 MD5 = hashlib.md5(b"heron").hexdigest()
@@ -11,6 +13,9 @@ IP = "203.0.113.7"
 CASES = {
     "malicious": [
         ("It beacons to heron.net every hour.", "heron.net"),
+        ("C2 servers:\nheron.net", "heron.net"),
+        ("It used pastebin.com/raw/Ab1 for C2.", "pastebin.com/raw/Ab1"),
+        (r"It read \\203.0.113.7\c$\a.dll", IP),
         ("We also saw heron[.]net.", "heron.net"),
         (f"Traffic went to {IP}.", IP),
         ("Indicators of Compromise\nheron.net\nnewt.org", "newt.org"),
@@ -85,3 +90,7 @@ def test_what_is_left_out_is_rejected_with_a_reason():
     assert not graph.entities
     assert ["version" in graph.rejected[0].reason, "damaged" in graph.rejected[1].reason] == [1, 1]
     assert "damaged" in graph.warnings[0]
+
+
+def test_every_list_named_in_a_cue_is_filled_in():
+    assert not [name for name in _phrases() if re.search(r"<[\w-]+>", _compiled(name).pattern)]

@@ -44,6 +44,7 @@ def test_hard_wraps_are_rejoined(width):
         ("See heron-\nmail[.]pw (heronmail.pw).", "See heronmail[.]pw (heronmail.pw)."),
         ("See mail[.]hero\nnpost[.]org now.", "See mail[.]heronpost[.]org now."),
         ("See hxxp://hero\nnpost[.]org/a", "See hxxp://heronpost[.]org/a"),
+        ("cdn.heronpo\nrtal.com", "cdn.heronportal.com"),
         ("It is CVE-2031-\n10001.", "It is CVE-2031-10001."),
     ],
 )
@@ -57,7 +58,7 @@ def test_broken_words_and_values(wrapped, expected):
         f"  A Heading Of Some Length About Copper Heron\n{PROSE}\n\n{PROSE}\n",
         "hxxp://heron[.]net/a/very/long/route/\n0123456789abcdef0123456789abcdef\nnewt[.]org/a",
         "The tool is able to do the following things\n- steal files\n- take pictures",
-        "heron[.]net\nnewt[.]org\nrun[.]exe\nnewt[.]net\n203.0.113[.]7\nnewt[.]ru",
+        "heron[.]net\nnewt[.]org\nrun[.]vbe\nnewt[.]net\n203.0.113[.]7\nnewt[.]ru",
     ],
 )
 def test_other_text_is_unchanged(text):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from threatloom.graph import Span
 from threatloom.indicators.hosts import address_type
-from threatloom.indicators.lexicon import cue
+from threatloom.indicators.lexicon import cue, is_function_word
 from threatloom.indicators.sighting import Sighting, line_around, stands_alone
 
 _QUAD = r"\d{1,3}\.\d{1,3}\.\d{1,3}\.\d{1,3}"
@@ -41,7 +41,12 @@ def _is_version(value: str, before: str, after: str) -> bool:
         return False
     if cue("address-nearby", f"{before[-50:]} § {after[:30]}"):
         return False
-    if cue("version-nearby", f"{before} § {after[:30]}") and octets[0] < 30 and octets[1] < 30:
+    follows_name = re.search(r"\b[A-Z][A-Za-z]+ $", before) and not is_function_word(
+        before.split()[-1]
+    )
+    if follows_name and octets[0] < 13 and octets[1] < 13:
+        return True
+    if cue("version-nearby", f"{before} § {after}") and octets[0] < 30 and octets[1] < 30:
         return True
     return octets[0] < 10 and octets[1] < 10 and octets[2] < 30 and octets[3] < 30
 

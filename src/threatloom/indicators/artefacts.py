@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 
 from threatloom.graph import Span
-from threatloom.indicators.lexicon import cue, is_function_word, words
+from threatloom.indicators.hosts import address_type
+from threatloom.indicators.lexicon import cue, file_extensions, is_function_word, words
 from threatloom.indicators.sighting import Sighting, line_around, stands_alone
 
-_PART = r"[^\s\\/:*?\"“”‘’'`|,;«»]{1,255}+"
+_PART = r"(?:[^\s\\/:*?\"“”‘’'`|,;«»]|(?<=\w)'(?=\w)){1,255}+"
 _ROOT = re.compile(
     r"(?<![\w%])(?:(?P<hive>HKEY_[A-Z_]{4,25}|HK(?:LM|CU|CR|CC|U)):?|[A-Z]:|%[\w()]{2,30}%"
     r"|\$env:\w{2,30}|(?<![\\:\]>}])\\\\[\w.$-]{1,63})(?=\\{1,2}[^\s\\])",
@@ -56,7 +57,7 @@ def _path_end(text: str, position: int) -> int:
         )
         if rest and joins and not _ROOT.match(text, position + rest[0].rfind(" ") + 1):
             position = rest.end()
-        elif (name := _FILE_REST.match(text, position)) and name[1].lower() in words("extensions"):
+        elif (name := _FILE_REST.match(text, position)) and name[1].lower() in file_extensions():
             return name.end()
         elif (last := _LAST_REST.match(text, position)) and (
             last["closed"] is not None
@@ -85,6 +86,8 @@ def find_paths(text: str) -> Iterator[Sighting]:
             yield Sighting(
                 Span(root.start(), end), "windows-registry-key" if root["hive"] else kind, value
             )
+        if root[0].startswith("\\") and address_type(server := root[0][2:]):
+            yield Sighting(Span(root.start(), end), "ipv4-addr", server, implied=True)
     for match in _UNIX.finditer(text):
         path = match[0].rstrip(".")
         kind = "directory" if path.endswith("/") else "file"

@@ -39,8 +39,11 @@ def _holder(
 
 def _absorb(indicator: Entity, entity: Entity) -> Entity:
     """The indicator gains the pronouns; a file that is the malware itself stays malware."""
+    own = indicator.mentions
     outside = [
-        m for m in entity.mentions if not any(m.overlaps(o) for o in indicator.mentions[:50])
+        mention
+        for mention in entity.mentions
+        if not mention.overlaps(own[bisect_right(own, Span(mention.end, 0)) - 1])
     ]
     merged = replace(indicator, mentions=tuple(sorted({*indicator.mentions, *outside})))
     is_whole = _plain(entity.name) == indicator.name.casefold()

@@ -12,6 +12,10 @@ def words(name: str) -> frozenset[str]:
     return word_list(f"indicators/data/{name}")
 
 
+def file_extensions() -> frozenset[str]:
+    return word_list("read/data/extensions")
+
+
 def is_function_word(word: str) -> bool:
     return word.lower() in word_list("read/data/function-words")
 
@@ -23,7 +27,7 @@ def _phrases() -> dict[str, list[str]]:
 
 def _pattern(name: str) -> str:
     return re.sub(
-        r"<([a-z-]+)>", lambda part: _pattern(part[1]), f"(?:{'|'.join(_phrases()[name])})"
+        r"<([a-z0-9-]+)>", lambda part: _pattern(part[1]), f"(?:{'|'.join(_phrases()[name])})"
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from threatloom.graph import Span
 from threatloom.indicators.hosts import address_type, host_of, is_public_suffix, is_tld, known
-from threatloom.indicators.lexicon import cue, is_function_word, words
+from threatloom.indicators.lexicon import cue, file_extensions, is_function_word, words
 from threatloom.indicators.sighting import DAMAGED, Sighting, line_around, stands_alone
 
 _SCHEME = r"(?:https?|s?ftps?|tftp|wss?|tcp|udp|ldaps?|rmi|smb|stratum\+tcp|file)://"
@@ -84,13 +84,13 @@ def _is_file_not_domain(name: str, before: str, after: str, defanged: bool) -> b
     labels = name.lower().split(".")
     if labels[0] == "www" or re.match(r":\d|/\w", after) or known(name.lower()):
         return False
-    if "_" in name or labels[-2] in words("extensions") - {"com"} or before.endswith(("/", "\\")):
+    if "_" in name or labels[-2] in file_extensions() - {"com"} or before.endswith(("/", "\\")):
         return True
     if cue("domain-before", before) or is_public_suffix(".".join(labels[-2:])):
         return False
     if cue("file-before", before) or cue("file-after", after):
         return True
-    return not defanged or labels[-1] == "zip"
+    return not defanged or bool(re.search(r"(?i)\b[0-9a-f]{32}", f"{before} {after}"))
 
 
 def _is_domain(name: str, before: str, after: str, defanged: bool) -> bool:
@@ -130,7 +130,7 @@ def _without_next_sentence(name: str) -> str:
     head, _, last = name.rpartition(".")
     ending = head.rpartition(".")[2]
     is_glued = last.istitle() or (last.isdigit() and len(last) < 3)
-    is_whole = ending in words("tlds") or ending in words("extensions")
+    is_whole = ending in words("tlds") or ending in file_extensions()
     return head if is_glued and "." in head and is_whole else name
 
 
@@ -160,7 +160,7 @@ def _name(match: re.Match[str], is_defanged: Callable[[Span], bool]) -> Iterator
     elif address_type(name):
         if route and not re.fullmatch(r"/\d{0,2}\W*|/[\d.]{7,}\W*", route[0]):
             yield from _url(start, name + route[0])
-    elif ending in words("extensions") and (
+    elif ending in file_extensions() and (
         not is_tld(ending) or _is_file_not_domain(name, before, after, defanged)
     ):
         is_package = name.count(".") > 1 and name.startswith(("com.", "org."))

@@ -28,14 +28,14 @@ def assign_roles(
     report: Report, sightings: Sequence[Sighting], places: Mapping[Span, Place]
 ) -> dict[Key, Verdict]:
     named = Counter(s.defanged for s in sightings if s.type in NETWORK and not s.implied)
-    defangs = named[True] >= 2 and named[True] >= 0.2 * named.total()
+    defangs = named[True] > 0.15 * named.total()
     verdicts: dict[Key, Verdict] = {}
-    owner = Verdict(Weight.GUESS, "reference", "")
+    owner = None  # the verdict on the URL or range that implies a value
     for sighting in sightings:
         verdict = judge(sighting, places[sighting.span], defangs)
         if not sighting.implied:
-            owner = verdict
-        elif verdict.role == "malicious" or verdict.weight == Weight.GUESS:
+            owner = verdict if sighting.type in NETWORK else None
+        elif owner and (verdict.role == "malicious" or verdict.weight == Weight.GUESS):
             verdict = on_known_host(sighting, owner)
         is_live = sighting.type in NETWORK and verdict.role == "malicious" and not sighting.defanged
         if is_live and _is_publishers(host_of(*sighting.key), report):

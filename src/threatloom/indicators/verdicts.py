@@ -205,7 +205,7 @@ def on_known_host(sighting: Sighting, verdict: Verdict) -> Verdict:
     can_host = kind == "hosting" or (kind == "government" and verdict.weight == Weight.LISTED)
     if is_used and can_host and route and route.lower() not in words("service-routes"):
         return verdict
-    if is_used or kind == "lookup":
+    if is_used or kind == "lookup" or (kind == "hosting" and verdict.weight and not route):
         return Verdict(verdict.weight, "abused-service", f"{host} is a legitimate site or service")
     return Verdict(Weight.GUESS, "reference", f"{host} is a well-known site")
 

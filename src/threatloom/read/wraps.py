@@ -153,7 +153,9 @@ def _host(token: str) -> str:
 def _is_broken_host(left: str, right: str) -> bool:
     """What is plainly the start of a host has no ending, and the next line gives it one."""
     scheme, _, start = _key(left).rpartition("//")
-    if not (scheme or "[.]" in left) or re.search(r"[/:]|\.\d+$", start):
+    is_host = scheme or "[.]" in left or re.fullmatch(r"[a-z0-9.-]+\.[a-z-]{6,}", left)
+    is_file = "." in start and start.rpartition(".")[2] in word_list("read/data/extensions")
+    if not is_host or is_file or re.search(r"[/:]|\.\d+$", start):
         return False
     if not start:
         return True
