@@ -1,6 +1,7 @@
 """Every role against a real llama-server. `scripts/test-llm` sets it up and runs this."""
 
 import os
+import re
 import socket
 import subprocess
 import time
@@ -9,10 +10,10 @@ from pathlib import Path
 
 import httpx
 import pytest
+from llm.scripted import graph
 
 from threatloom.agents.teams import load_team
 from threatloom.errors import UsageError
-from threatloom.graph import FALLBACK_CLASS
 from threatloom.graph_json import from_json, to_json
 from threatloom.pipeline import Pipeline
 from threatloom.read import read_text
@@ -23,7 +24,7 @@ pytestmark = [
     pytest.mark.integration,
     pytest.mark.skipif("THREATLOOM_LLAMA" not in os.environ, reason="run scripts/test-llm"),
 ]
-TEXT = "Copper Heron deployed GLASSNEWT against Orvane Bank."
+TEXT = "Copper Heron attacked Orvane Bank."
 KEY = "a-key-for-this-test"
 
 
@@ -51,21 +52,26 @@ def key(isolated, monkeypatch):
     monkeypatch.setenv("THREATLOOM_API_KEY", KEY)
 
 
-def test_every_role_runs_and_the_graph_is_grounded(url, notices):
-    settings = Settings(discovery="navigation", llm=url, model="smol")
-    result = Pipeline.from_settings(settings).run(read_text(TEXT))
+def assert_grounded(result):
     assert from_json(to_json(result)) == result  # reading checks its shape, ids and spans
     assert result.entities and not result.incomplete
-    assert all(
-        entity.name in map(result.report.quote, entity.mentions) for entity in result.entities
-    )
-    assert all(0 < e.confidence <= 1 for e in result.entities if e.origin == "extract")
-    assert any(entity.class_ != FALLBACK_CLASS for entity in result.entities)
+    for entity in result.entities:
+        assert entity.name in map(result.report.quote, entity.mentions)
     for fact in result.facts:
         ends = [result.by_id[end] for end in (fact.subject, fact.object) if end]
         assert all(any(map(fact.evidence[0].holds, end.mentions)) for end in ends)
+
+
+def test_every_role_runs_and_the_graph_is_grounded(url, notices):
+    pipeline = Pipeline.from_settings(Settings(discovery="navigation", llm=url, model="smol"))
+    result = pipeline.run(read_text(TEXT))
+    assert_grounded(result)
+    assert all(0 < entity.confidence <= 1 for entity in result.entities)
+    # So small a model may find no fact, which would leave the later roles nothing to do.
+    claim = "Copper Heron", "attacked", "Orvane Bank"
+    assert_grounded(pipeline.run(graph(TEXT, claim[::2], (*claim, TEXT)), "type"))
     for role in ("extractor", "typer", "verifier", "curator"):
-        assert f"{role}: " in notices.text
+        assert re.search(f"{role}: [1-9]", notices.text)
 
 
 def test_wrong_names_and_keys_are_caught(url, monkeypatch):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from threatloom.agents.llm.faults import BadReply, TooLong
 from threatloom.agents.llm.passages import Passage
@@ -15,7 +15,7 @@ NO_CHOICE = "none"
 LONGEST_QUOTATION = 300  # characters; it only has to show which sentences are meant
 Modality = Literal["asserted", "hedged", "denied"]
 _LONGEST_ENUM = 240  # OpenAI allows 1,000 values in a schema, and bounds the text of over 250
-_NAME, _HINT, _PHRASE = {"maxLength": 130}, {"maxLength": 40}, {"maxLength": 60}
+_NAME, _HINT, _PHRASE = ({"minLength": 1, "maxLength": most} for most in (130, 40, 60))
 _ITEM_TOKENS = 64  # for an entity or a fact in indented JSON
 _DESCRIPTION = 160  # characters shown of an option's description
 
@@ -30,7 +30,7 @@ class Attribute(_Reply):
 
 
 class Named(_Reply):
-    name: str
+    name: str = Field(min_length=1)  # a blank form must not pass for "nothing found"
     hint: str = ""
     attributes: list[Attribute] = []
 
