@@ -16,7 +16,10 @@ class Knowledge:
 
     def add_techniques(self, graph: Graph) -> Graph:
         """Add the ATT&CK techniques that the report cites or describes, and who used them."""
-        return graph
+        from threatloom.knowledge.model import shipped_model  # NumPy: look-ups do without it
+        from threatloom.knowledge.techniques import add_techniques
+
+        return add_techniques(graph, shipped_model(), self.catalogue)
 
     def link(self, graph: Graph) -> Graph:
         """Set `external_ids` and `standard_name`. Entities are never merged or renamed."""

@@ -35,3 +35,8 @@ def attack_domain(kill_chain: str) -> str:
         if domain in kill_chain:
             return domain
     return "enterprise-attack"
+
+
+def parent_of(technique: str) -> str:
+    """T1566 for T1566.001, and for T1566 itself."""
+    return technique.partition(".")[0]

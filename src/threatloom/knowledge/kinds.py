@@ -9,7 +9,7 @@ from threatloom.knowledge.wording import word_lists
 
 def kind_of(entity: Entity) -> str | None:
     """A table's name in kinds.toml; "other" if it fits none; None if the extractor did not say."""
-    if entity.indicator and not entity.indicator.type.startswith("file"):
+    if entity.indicator and entity.indicator.type != "file":
         return "other"
     return _kind(entity.category.lower(), entity.hint.lower())
 

@@ -14,6 +14,9 @@ from threatloom.knowledge.wording import word_lists
 _ATTACK_ID = re.compile(r"[GS]\d{4}")
 _OURS = re.compile(r"[GS]\d{4}$|misp-galaxy:|iso3166:|sector:")
 _SHORTEST_DISTINCT_NAME = 4  # "at", "Net" and "Tor" need their context, like ordinary words
+_VERSION = re.compile(r"v\d+(?:\.\d+)*|\d+(?:\.\d+)+")
+# A comparison, or a report's own numbering. Catalogues list some of each as synonyms.
+_NO_NAME = re.compile(r"-like\b|^(?:group|team|cluster) #?\d$", re.IGNORECASE)
 _CONTEXT = 24  # characters read on either side of a mention
 
 
@@ -56,20 +59,24 @@ class _Linker:
 
     def _by_aliases(self, entity: Entity, kind: str | None) -> list[Entry]:
         found = [entry for name in entity.aliases for entry in self._by_name(entity, name, kind)]
-        return _undisputed(found)
+        agreed = _undisputed(found)
+        return agreed if set(agreed) == set(found) else []
 
     def _by_name(self, entity: Entity, name: str, kind: str | None) -> list[Entry]:
         if _ATTACK_ID.fullmatch(name):
             entry = self.catalogue.get(self.catalogue.current(name))
             return [entry] if entry and kind in (entry.kind, None) else []
+        if _NO_NAME.search(name):
+            return []
         words = name.removesuffix(".exe").removesuffix(".EXE").split()
         if words and words[0].lower() == "the" and not self._look_up(name_key(name), kind):
             del words[0]
         while words:
             bare = " ".join(words)
             if entries := self._look_up(name_key(bare), kind):
-                return entries if self._is_a_name(entity, name, bare, kind) else []
-            if words.pop().lower() not in self.words["descriptions"]:  # "Emotet banking trojan"
+                return entries if self._is_a_name(entity, name, bare, entries) else []
+            last = words.pop().lower()  # "Emotet banking trojan", "LockBit 3.0"
+            if last not in self.words["descriptions"] and not _VERSION.fullmatch(last):
                 break
         return []
 
@@ -79,9 +86,15 @@ class _Linker:
         settled = {(entry.source, entry.kind) for entry in named}
         others = self._fitting(self.catalogue.also_named(key), kind)
         others = [entry for entry in others if (entry.source, entry.kind) not in settled]
+        if kind == "software" and not named and self._is_an_actor(key):
+            return []  # a group's name that its tools go by too, such as "Sofacy"
         found = _undisputed(named) + _undisputed(others)
         in_attack = {entry.id for entry in found if entry.source == ATTACK}
         return [e for e in found if e in named or not self._is_wider(e, in_attack)]
+
+    def _is_an_actor(self, key: str) -> bool:
+        entries = self.catalogue.named(key) + self.catalogue.also_named(key)
+        return any(entry.kind == "actor" and entry.source == ATTACK for entry in entries)
 
     def _is_wider(self, entry: Entry, in_attack: set[str]) -> bool:
         """Galaxies list subgroups as synonyms: Andariel under Lazarus. ATT&CK tells them apart."""
@@ -93,18 +106,18 @@ class _Linker:
         kinds = (kind,) if kind else ("actor", "software")
         return [e for e in entries if e.kind in kinds and e.source not in self.off_topic]
 
-    def _is_a_name(self, entity: Entity, name: str, bare: str, kind: str | None) -> bool:
+    def _is_a_name(self, entity: Entity, name: str, bare: str, entries: list[Entry]) -> bool:
         """An everyday word counts only where the report uses it as a name."""
         key = name_key(bare)
         if key in self.words["never-names"]:
             return False
-        if " " in bare and bare.islower() and not re.search(r"\d", bare):  # "remote utilities"
-            return self._is_written_as_name(entity, bare)
         everyday = key in self.catalogue.ordinary or key in self.words["everyday"]
+        if re.fullmatch("[a-z ]+", bare):  # "mimikatz", but not "remote utilities"
+            everyday |= " " in bare or all(entry.source != ATTACK for entry in entries)
         if not everyday and len(key) >= _SHORTEST_DISTINCT_NAME:
             return True
         marked = name.lower().endswith(".exe")
-        return kind is not None and (marked or self._is_written_as_name(entity, bare))
+        return bool(kind_of(entity)) and (marked or self._is_written_as_name(entity, bare))
 
     def _is_written_as_name(self, entity: Entity, name: str) -> bool:
         """Capitalised inside a sentence, set as code, or called a command or the like."""
