@@ -106,8 +106,7 @@ def _gelu(x: Matrix) -> Matrix:
     for coefficient in _ERF:
         series += coefficient
         series *= t
-    result: Matrix = np.maximum(x, 0) - 0.5 * size * series * np.exp(-0.5 * x * x)
-    return result
+    return np.asarray(np.maximum(x, 0) - 0.5 * size * series * np.exp(-0.5 * x * x), np.float32)
 
 
 @cache
