@@ -164,7 +164,8 @@ def _name(match: re.Match[str], is_defanged: Callable[[Span], bool]) -> Iterator
         not is_tld(ending) or _is_file_not_domain(name, before, after, defanged)
     ):
         is_package = name.count(".") > 1 and name.startswith(("com.", "org."))
-        if name.lower() not in words("not-domains") and not (is_package or after.startswith("(")):
+        is_code = is_package or after.startswith("(") or re.search(r"\]\(\S*$", before)
+        if name.lower() not in words("not-domains") and not is_code:
             yield _file(text, span, before, after)
     elif _is_domain(name, before, after, defanged):
         # "a.com/b.com" offers two domains.
@@ -188,7 +189,8 @@ def _checked(text: str, sighting: Sighting) -> Sighting:
         if text[span.start].islower() or before.endswith("\ufffd")
         else None
     )
-    if lost and sighting.type == "file" and lost[0][-1] in "*+":  # markup, or a space in a URL
+    if lost and lost[0][-1] in "*+" and (sighting.type == "file" or after.startswith("*")):
+        # Emphasis, or a space in a URL.
         return sighting
     if (
         lost

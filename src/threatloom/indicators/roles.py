@@ -18,6 +18,12 @@ def _firmness(verdict: Verdict) -> tuple[int, bool]:
     return verdict.weight, verdict.role == "abused-service"
 
 
+def _follows(host: Verdict, url: Verdict) -> bool:
+    """A host takes its URL's role, unless the report speaks for it."""
+    is_cited = url.role == "reference" and host.weight < Weight.CLEARED
+    return is_cited or host.role == "malicious" or host.weight == Weight.GUESS
+
+
 def _is_publishers(host: str, report: Report) -> bool:
     owner = parents(host)[-1].partition(".")[0].replace("-", "")
     names = re.findall(r"[a-z0-9]+", (report.publisher or "").lower().replace("-", ""))
@@ -35,7 +41,7 @@ def assign_roles(
         verdict = judge(sighting, places[sighting.span], defangs)
         if not sighting.implied:
             owner = verdict if sighting.type in NETWORK else None
-        elif owner and (verdict.role == "malicious" or verdict.weight == Weight.GUESS):
+        elif owner and _follows(verdict, owner):
             verdict = on_known_host(sighting, owner)
         is_live = sighting.type in NETWORK and verdict.role == "malicious" and not sighting.defanged
         if is_live and _is_publishers(host_of(*sighting.key), report):

@@ -42,6 +42,8 @@ def _lines(container: Element) -> Iterator[str]:
             if len(cells) == 1 or any(CELL_BREAK in line for cell in cells for line in cell):
                 yield from (line for cell in cells for line in cell)  # a frame, not data
             elif any(cells):
+                if sum(map(bool, cells)) < len(cells) / 3:  # a grid that only positions text
+                    cells = list(filter(None, cells))
                 yield CELL_BREAK.join(" ".join(cell) for cell in cells).strip()
             continue
         parts = list(_nearest(block, qn("w:t"), _BOX, *_CHARACTERS))

@@ -23,6 +23,7 @@ with warnings.catch_warnings():
 
 _PHRASE = 4  # words that must run together for a line to count as the article's
 _MOST_ELEMENTS = 20_000  # above it trafilatura's time outgrows the page; real pages have 3,000
+_SPELLED = re.compile(r"\w\.[a-z]{2,}\b")  # a link whose text is its address
 _DOTTED = re.compile(r"[^\s.]+\.\S+")
 _INDICATOR_HEADING = re.compile(r"(?i)\b(?:IOCs?|indicators?)\b")
 
@@ -65,10 +66,14 @@ def _article(lines: Sequence[Line], extracted: str) -> list[Line]:
         if line.place != "furniture" and (is_listed or INDICATOR_LIKE.search(line.text)):
             above = range(max(0, index - 2), index)
             kept.update([index, *(other for other in above if _introduces(lines[other]))])
-        elif index in extent and (chosen.get(index) or _DOTTED.fullmatch(line.text)):
+        elif index in extent and (
+            chosen.get(index) or (line.is_link and _SPELLED.search(line.text))
+        ):
             kept.add(index)
         elif index in extent and line.place == "body" and not line.is_link:
-            kept.update([index] * (is_data or line.kind == "heading" or index not in chosen))
+            is_short = index not in chosen
+            if is_data or is_short or line.kind == "heading" or _SPELLED.search(line.text):
+                kept.add(index)
     return [lines[index] for index in sorted(kept)]
 
 
