@@ -8,7 +8,6 @@ names for a random 300 entities and 240 facts; "-" accepts the fallback, and "^"
 """
 
 import argparse
-import json
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -19,43 +18,42 @@ from threatloom.graph import Entity, Fact, Graph, Report, Span
 from threatloom.ontology import Discoverer, load_ontology
 from threatloom.ontology.model import local_name
 from threatloom.settings import Discovery, Settings
-from threatloom.training.embedded.corpus import _passage, read_rows
+from threatloom.training.embedded.corpus import labelled_passages, read_rows
 
-KEY = Path(__file__).parents[1] / "labels" / "stix-types.jsonl"
+LABELS = Path(__file__).parents[1] / "labels"
 FALLBACKS = {"Thing", "seeAlso", "related-to"}
 
 
-def labelled_graph(row):
-    passage = _passage(row, row["text"])
+def labelled_graph(passage):
     entities = tuple(
         Entity(
-            label["id"],
-            label["name"],
-            tuple(Span(*span) for span in label["name_spans"]),
-            hint=label["kind"],
+            str(number),
+            "".join(passage.text[start:end] for start, end in thing.names[:1]),
+            tuple(Span(*span) for span in thing.names),
+            hint=thing.hint,
             category=thing.category,
         )
-        for label, thing in zip(row["entities"], passage.things, strict=True)
+        for number, thing in enumerate(passage.things)
     )
     facts = tuple(
         Fact(
             str(number),
-            label["subject"],
-            label["phrase"],
-            (Span(*row["sentences"][label["sentence"]]),),
-            label["object"],
-            meaning=label["meaning"],
-            meaning_inverse=label["inverse"],
+            str(statement.subject),
+            statement.phrase,
+            (Span(*passage.sentences[statement.sentence]),),
+            str(statement.object),
+            meaning=statement.meaning,
+            meaning_inverse=statement.inverse,
         )
-        for number, label in enumerate(row["facts"])
+        for number, statement in enumerate(passage.statements)
     )
-    return Graph(Report(row["id"], row["id"], row["text"]), entities, facts)
+    return Graph(Report(passage.id, passage.id, passage.text), entities, facts)
 
 
 def answer(discoverer, graph, label, exclude=()):
     """The name found for a labelled entity or fact, and its route."""
     if "entity" in label:
-        entity = discoverer.type_entity(graph, graph.by_id[label["entity"]], exclude)
+        entity = discoverer.type_entity(graph, graph.entities[label["entity"]], exclude)
         return local_name(entity.class_), entity.typing.route
     fact = graph.facts[label["fact"]]
     ends = (discoverer.type_entity(graph, graph.by_id[end]) for end in (fact.subject, fact.object))
@@ -110,9 +108,8 @@ def main():
     parser.add_argument("--ontology", default="stix", help="ours, or the folder of OASIS's")
     parser.add_argument("--sweep", action="store_true", help="try other thresholds")
     args = parser.parse_args()
-    rows = read_rows(args.data / "model-labelled" / "passages.jsonl")
-    graphs = {row["id"]: labelled_graph(row) for row in rows}
-    key = [json.loads(line) for line in KEY.read_text(encoding="utf-8").splitlines()]
+    graphs = {one.id: labelled_graph(one) for one in labelled_passages(args.data, LABELS)}
+    key = read_rows(LABELS / "stix-types.jsonl")
     ontology = load_ontology(args.ontology)
     for target, field in (("class", "entity"), ("relation", "fact")):
         labels = [label for label in key if field in label]

@@ -103,6 +103,21 @@ def test_homonyms_narrower_classes_and_deprecated_ones_are_passed_over(load):
         assert class_of(ontology, kind) == "Thing"
 
 
+def test_a_class_in_the_wrong_branch_is_taken_only_if_nothing_else_fits(load):
+    technique = ":Malware rdfs:subClassOf :AttackTechnique ."
+    assert class_of(load(technique + ":Software a owl:Class ."), MALWARE) == "Software"
+    assert class_of(load(technique), MALWARE) == "Malware"
+
+
+def test_a_paraphrase_of_a_category_outranks_a_broader_class(load):
+    ontology = load(":Software a owl:Class . :MaliciousApp rdfs:subClassOf :Software .")
+    assert class_of(ontology, MALWARE) == "MaliciousApp"
+
+
+def test_a_descriptive_name_outranks_a_loose_hint():
+    assert class_of("stix", APPLICATION, name="unpatched mail servers") == "Infrastructure"
+
+
 @pytest.mark.parametrize(
     ("statement", "stix", "desk"),
     [

@@ -1,6 +1,6 @@
 """Search and navigation for classes."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -11,17 +11,21 @@ from threatloom.ontology.glosses import Rung, Thing, category_names, realms
 from threatloom.ontology.hits import Hit
 from threatloom.ontology.model import Class, Ontology
 from threatloom.ontology.scoring import KEYWORD_BONUS, Table
-from threatloom.ontology.words import nouns
+from threatloom.ontology.words import nouns, word_list
 
+# These costs were set by reading what training passages get under STIX, D3FEND and schema.org.
 RUNG_COST = 0.04  # for each broader rung, where no rung settles the search
 SYNONYM_COST = 0.02  # for each place down a list of synonyms
 LONGER_NAME_COST = 0.1  # an "archive file" is near any file, and true of few
-MODIFIER_COST = 0.25  # a "malware feature" is not malware
+OTHER_HEAD_COST = 0.25  # neither "malware analysis" nor a "malware feature" is malware
 HEAD_COST = 0.1  # the last word of a hint may have another sense alone: "date range"
 ASTRAY_COST = 0.5  # for a class outside the entity's strict category, or in another realm
 # A class this near to a category's own words is another name for it, and gets the keyword bonus.
 # Unrelated classes of STIX, D3FEND and schema.org reach 0.68.
 PARAPHRASE = 0.72
+# The same for a class named as the category itself. That fails search, but the chooser may still
+# take it: some ontologies do list malware under techniques.
+HOMONYM_COST = 0.35
 UNFIT = -1.0  # an excluded class
 Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp]
@@ -33,6 +37,7 @@ class ClassIndex:
         offered = [c for c in ontology.classes.values() if c.kind == "entity" and not c.deprecated]
         self.table = Table(ontology, offered)
         self._word = lru_cache(1024)(self._score_word)
+        self._rung = lru_cache(1024)(self._score_rung)
         self._ladder = lru_cache(256)(self._score_ladder)
         self._beneath = lru_cache(None)(self._find_beneath)
 
@@ -103,10 +108,9 @@ class ClassIndex:
     def _score_ladder(self, thing: Thing) -> Vectors:
         context = thing.general[0][0] if thing.general else ""
         specific = [
-            self._score_rung(rung, context) - HEAD_COST * (rung in thing.heads)
-            for rung in thing.specific
+            self._rung(rung, context) - HEAD_COST * (rung in thing.heads) for rung in thing.specific
         ]
-        general = [self._score_rung(rung, context) for rung in thing.general]
+        general = [self._rung(rung, context) for rung in thing.general]
         own = self._within(general[:1])
         if thing.strict and own.any():
             specific = [rung - ASTRAY_COST * ~own for rung in specific]
@@ -114,8 +118,7 @@ class ClassIndex:
         if thing.realm is not None:
             foreign = np.any(list(self._realms.values()), axis=0)
             foreign &= ~self._realms.get(thing.realm, np.zeros_like(own))
-            # Half for its category's own class: some ontologies do list malware under techniques.
-            rungs -= foreign * np.where(own, ASTRAY_COST / 2, ASTRAY_COST)
+            rungs -= foreign * np.where(own, HOMONYM_COST, ASTRAY_COST)
         return np.maximum(rungs, 0)
 
     def _within(self, rungs: Iterable[Vectors]) -> Mask:
@@ -131,30 +134,36 @@ class ClassIndex:
     def _realms(self) -> dict[str, Mask]:
         def within(thing: Thing) -> Mask:
             context = thing.general[0][0]
-            return self._within(self._score_rung(rung, context) for rung in thing.general)
+            return self._within(self._rung(rung, context) for rung in thing.general)
 
         return {name: np.any([*map(within, held)], axis=0) for name, held in realms().items()}
 
     def _score_rung(self, rung: Rung, context: str) -> Vectors:
         scores = [self._word(word, context) - SYNONYM_COST * n for n, word in enumerate(rung)]
         best = np.asarray(np.max(scores, axis=0))
-        if rung in category_names() and len(best) and PARAPHRASE <= best.max() < self.threshold:
-            top = int(best.argmax())
-            if not any(top in self.table.named(word) for word in rung):
-                best[top] += KEYWORD_BONUS
+        named = {row for word in rung for row in self.table.named(word)}
+        costs = np.zeros(len(best), np.float32)
+        for word in rung:
+            for row, cost in self._near_misses(nouns(word)):
+                costs[row] = 0 if row in named else max(costs[row], cost)
+        best -= costs
+        paraphrased = len(best) and PARAPHRASE <= best.max() < self.threshold
+        if paraphrased and rung in category_names() and int(best.argmax()) not in named:
+            best[best.argmax()] += KEYWORD_BONUS
         return best
 
     def _score_word(self, word: str, context: str) -> Vectors:
-        scores, named = self.table.similarity(word, context), self.table.named(word)
-        said = nouns(word)
-        longer = set.intersection(*(self._with_noun.get(noun, set()) for noun in said or [""]))
-        scores[list(longer - set(named))] -= LONGER_NAME_COST
-        modifiers = (
-            row for n in range(1, len(said)) for row in self.table.named(" ".join(said[:n]))
-        )
-        scores[list(modifiers)] -= MODIFIER_COST
-        scores[named] += KEYWORD_BONUS
-        return scores
+        return self.table.scores(word, self.table.named(word), context)
+
+    def _near_misses(self, said: tuple[str, ...]) -> Iterator[tuple[int, float]]:
+        """Classes that share words with a query, which embeddings take for more than it is."""
+        for row in set.intersection(*(self._with_noun.get(noun, set()) for noun in said or [""])):
+            head = nouns(self.table.terms[row].label)[-1]
+            same_head = head in (said[-1], *word_list("empty_heads"), *word_list("abstract_heads"))
+            yield row, LONGER_NAME_COST if same_head else OTHER_HEAD_COST
+        for length in range(1, len(said)):
+            for row in self.table.named(" ".join(said[:length])):
+                yield row, OTHER_HEAD_COST
 
     @cached_property
     def _with_noun(self) -> dict[str, set[int]]:

@@ -7,11 +7,12 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
-from charset_normalizer import from_bytes
 from rdflib import Graph
 
 from threatloom.errors import UsageError
 from threatloom.ontology.sources import SourceFile
+from threatloom.read.limits import Unreadable
+from threatloom.read.plain import decode
 
 _XML = re.compile(r"<[?!]|<[\w:.-]+\s+[\w:]+\s*=")
 _JSON = re.compile(r"\{|\[\s*\{")
@@ -52,10 +53,12 @@ def parse(file: SourceFile) -> Graph:
 
 
 def _text(file: SourceFile) -> str:
-    decoded = from_bytes(file.content).best()
-    if decoded is None:
-        raise UsageError(f"{file.path}: is not text. Give Turtle, RDF/XML, JSON-LD or N-Triples.")
-    return re.sub(r"\r\n?", "\n", str(decoded))
+    try:
+        return re.sub(r"\r\n?", "\n", decode(file.content))
+    except Unreadable as error:
+        raise UsageError(
+            f"{file.path}: is not text. Give Turtle, RDF/XML, JSON-LD or N-Triples, in UTF-8."
+        ) from error
 
 
 def _refuse_outside_contexts(node: Any, file: SourceFile) -> None:

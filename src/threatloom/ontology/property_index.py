@@ -10,7 +10,7 @@ from threatloom.embedding import Vectors
 from threatloom.ontology.glosses import Statement, Wording
 from threatloom.ontology.hits import Hit
 from threatloom.ontology.model import Ontology, Property
-from threatloom.ontology.scoring import KEYWORD_BONUS, Table
+from threatloom.ontology.scoring import Table
 from threatloom.ontology.values import can_hold, is_aligned
 from threatloom.ontology.words import Predicate, core_of, predicate
 
@@ -146,18 +146,17 @@ class PropertyIndex:
 
     def _score_word(self, text: str) -> Vectors:
         """Two rows of scores: for a property that runs as the words do, and for the reverse."""
-        scores, said = self.table.similarity(text), predicate(text)
-        turned = np.array([said.opposes(label) for label in self._labels], bool)
-        if self.relations:
-            unclear = [not _comparable(said, label) for label in self._labels]
-            bonus = np.where(unclear, -UNCLEAR_DIRECTION_COST, 0)
-        else:
-            turned[:], bonus = False, np.zeros(len(scores))
-        for row, name, _ in self._by_stems.get(said.stems, ()):
-            if said.same_as(name) or not self.relations:
-                bonus[row], turned[row] = KEYWORD_BONUS, self.relations and said.opposes(name)
+        said = predicate(text)
+        alike = self._by_stems.get(said.stems, ())
+        named = {row: name for row, name, _ in alike if said.same_as(name) or not self.relations}
+        scores = self.table.scores(text, list(named))
+        if not self.relations:
+            return np.array([scores, 0 * scores])
+        names = [named.get(row, label) for row, label in enumerate(self._labels)]
+        scores[[not _comparable(said, name) for name in names]] -= UNCLEAR_DIRECTION_COST
+        turned = np.array([said.opposes(name) for name in names], bool)
         either = np.array([one.symmetric for one in self.properties], bool)
-        return np.asarray((scores + bonus) * [~turned | either, turned | either], np.float32)
+        return np.asarray(scores * [~turned | either, turned | either], np.float32)
 
     @cached_property
     def _labels(self) -> list[Predicate]:

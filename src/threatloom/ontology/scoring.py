@@ -27,15 +27,18 @@ class Table:
         self.ontology, self.terms = ontology, terms
         self.row = {term.iri: row for row, term in enumerate(terms)}
 
-    def similarity(self, query: str, context: str = "") -> Vectors:
-        """Equation 1, up to the bonus for a name."""
+    def scores(self, query: str, named: list[int], context: str = "") -> Vectors:
+        """Equation 1. The `named` terms have the query for a name, in some form of its words."""
         if not self.terms:
             return np.zeros(0, np.float32)
         names, starts, descriptions = self._vectors
         asked, setting = embed([query, context or query])
         situated = asked + CONTEXT_WEIGHT * setting
         situated /= np.linalg.norm(situated)
-        scores = (np.maximum.reduceat(names @ asked, starts) + descriptions @ situated) / 2
+        by_name = np.maximum.reduceat(names @ asked, starts)
+        by_name[named] = 1
+        scores = (by_name + descriptions @ situated) / 2
+        scores[named] += KEYWORD_BONUS
         word = re.compile(rf"(?<!\w){re.escape(query)}(?!\w)")
         found = (row for row, text in enumerate(self._descriptions) if query in text)
         scores[[row for row in found if word.search(self._descriptions[row])]] += MENTION_BONUS
