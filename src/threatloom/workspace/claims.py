@@ -14,6 +14,7 @@ from threatloom.workspace.words import family_of, fold, kind_of, vocabulary
 
 _WORDS = re.compile(r"[^\W_]+")
 _SEPARATORS = re.compile(r"[\s\-\u2010-\u2015_]+")
+_SERIAL = re.compile(r"(?!(?:19|20)\d\d$)\d\d+")  # not a year
 _NUMBERED_FLAW = re.compile(r"cve\d{8,}|cwe\d+")
 _MAY_REST_ON_A_SYNONYM = re.compile(r"[CGS]\d{4}$|misp-galaxy:")
 _ENDS_LIKE_A_NOUN = re.compile(r"(?:[^su]s|ing|ion|ment|ware|ity)$")
@@ -54,7 +55,7 @@ def _is_proper(name: str, entity: Entity, report: Report) -> bool:
     words, spaced = _WORDS.findall(name), name.split()
     if all(_is_common(word) or word.isdigit() for word in words):
         # "APT 29" and "Unit 42" are names; "Stage 2" and "Group 1" are a report's own labels.
-        return len(words) == 2 and words[0][0].isupper() and bool(re.fullmatch(r"\d\d+", words[1]))
+        return len(words) > 1 and words[0][0].isupper() and bool(_SERIAL.fullmatch(words[-1]))
     if any(word.islower() and not re.search(r"\d", word) for word in (spaced[0], spaced[-1])):
         return False
     if name.isalpha() and name.istitle():
