@@ -22,7 +22,8 @@ def timed(report, ontology):
 
     command = [sys.executable, "-m", "threatloom", "extract", report, "--ontology", ontology]
     cpu, clock = used(), time.perf_counter()
-    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    if (run := subprocess.run(command, capture_output=True, text=True)).returncode:
+        sys.exit(run.stderr)
     return used() - cpu, time.perf_counter() - clock
 
 
