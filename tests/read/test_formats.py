@@ -56,6 +56,14 @@ def test_a_page_gives_its_article_with_tables_and_code(read):
     assert found == ("Heron returns", "2021-03-04", "Newt Labs", "green")
 
 
+@pytest.mark.parametrize("control", ["\x02", "&#2;", "&#x1F;", "\uffff"])
+def test_control_characters_in_a_page_are_spaces(read, control):
+    page = "".join(
+        f"<p>{text} <a href='/'>More</a>{control}<b>soon</b>.</p>" for text in PARAGRAPHS
+    )
+    assert read("a.html", page).report.text.count("More soon.") == len(PARAGRAPHS)
+
+
 def test_markdown_loses_its_syntax_but_not_its_paths(read):
     source = (
         "---\ndate: 2031-03-04\ntlp: amber\n---\n# Heron *returns*\n\n"

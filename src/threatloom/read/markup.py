@@ -22,6 +22,10 @@ _BLOCKS = {
     *("ol", "p", "section", "summary", "table", "td", "th", "ul"),
 }
 _FURNITURE = re.compile(r"(?:^|\s)(?:comments?(?:-list|-area|-body)?|commentlist|sidebar)(?:\s|$)")
+_NOT_XML = re.compile(
+    r"[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
+    r"|&#(?:[xX]0*(?P<hex>[0-9a-fA-F]{1,8})|0*(?P<decimal>[0-9]{1,8}));?"
+)
 _LONGEST_ROW = 3_000  # a longer one lays out the page
 
 
@@ -34,12 +38,19 @@ class Line:
     after_break: bool  # it follows a <br>, within one paragraph
 
 
+def _allowed(found: re.Match[str]) -> str:
+    """lxml parses control characters, but raises when text that holds one is moved."""
+    code = int(found["hex"], 16) if found["hex"] else int(found["decimal"] or ord(found[0][0]))
+    is_allowed = code in (9, 10, 13) or (code >= 32 and code not in (0xFFFE, 0xFFFF))
+    return found[0] if is_allowed else " " * (code != 0)
+
+
 def parse(markup: str) -> html.HtmlElement:
     """Any text parses. Nothing that it names is loaded."""
     parser = html.HTMLParser(
         encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
     )
-    tree = etree.fromstring(markup.replace("\0", "").encode("utf-8", "replace"), parser)
+    tree = etree.fromstring(_NOT_XML.sub(_allowed, markup).encode("utf-8", "replace"), parser)
     return html.Element("html") if tree is None else tree
 
 
