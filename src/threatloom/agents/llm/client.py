@@ -18,7 +18,8 @@ from threatloom.agents.llm.server import Json, Server
 from threatloom.errors import AgentError
 from threatloom.graph import Report
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 BAD_REPLIES = 3  # to one question, before it is given up
 OUTAGES = 5  # likewise; the waits between them double from FIRST_WAIT
@@ -91,8 +92,8 @@ class Client:
         if report and not self._send_restricted:
             self.endpoint.check_marking(report)
         served, endpoint = self._server.served(), self.endpoint
-        question = [endpoint.url, served.selection, served.identity, repr(endpoint.extra)]
-        question += [prompt.messages(), prompt.schema()]
+        asked = prompt.messages(), prompt.schema()
+        question = [endpoint.url, served.selection, served.identity, repr(endpoint.extra), *asked]
         if self._cache and (held := self._cache.get(question, prompt.shape)):
             self.meter.add(self.role, cached=1)
             return held

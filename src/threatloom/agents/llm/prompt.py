@@ -64,7 +64,7 @@ class Prompt(Generic[Shape]):
     def _strict(self, part: dict[str, Any]) -> dict[str, Any]:
         if "$ref" in part:
             part = _described(self.shape)["$defs"][part["$ref"].rpartition("/")[2]]
-        strict = {key: part[key] for key in ("type", "enum") if key in part}
+        strict: dict[str, Any] = {key: part[key] for key in ("type", "enum") if key in part}
         if "items" in part:
             strict["items"] = self._strict(part["items"])
         if fields := part.get("properties"):

@@ -127,8 +127,8 @@ def _extraction(graph: Graph, passage: Passage, aliases: Iterable[Fact]) -> Iter
         if (number := passage.number_of(span))
     ]
     if here:
-        prompt = tasks.references(passage, list(roster.shown))
-        yield Example.of(prompt, tasks.References(references=references))
+        asked = tasks.references(passage, list(roster.shown))
+        yield Example.of(asked, tasks.References(references=references))
     if len(here) > 1:
         explicit = [fact for fact in graph.facts if fact.origin != "curate"]
         denials = (r for r in graph.rejected if r.reason == DENIED and r.evidence)
