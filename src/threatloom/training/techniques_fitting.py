@@ -19,7 +19,6 @@ FEWEST_SENTENCES = 3  # that a feature must occur in
 PHRASE_SCALE = 0.5  # of a phrase or word pair, against a word
 CONTRAST = 0.4  # how much a feature gains by being lopsided between a technique and the rest
 POSITIVE_WEIGHT = 2.0
-ENOUGH_EXAMPLES = 100  # a technique with fewer has them weighted up to this many
 PROCEDURE_WEIGHT = 0.3  # ATT&CK's sentences are many, and tidier than a report's
 POSSIBLE_WEIGHT = 0.2  # of a procedure as a negative, where its subject does use the technique
 UNCOVERED_WEIGHT = 0.1  # of a TRAM2 sentence as a negative, for a technique outside its fifty
@@ -75,7 +74,7 @@ class Fitter:
             weights[self.sources == "tram2"] = UNCOVERED_WEIGHT
         relatives = self.positive[parent_of(technique)]
         weights[relatives] *= self.sources[relatives] != "annoctr"  # it labels parents only
-        weights[labels] = POSITIVE_WEIGHT * max(1, ENOUGH_EXAMPLES / labels.sum())
+        weights[labels] = POSITIVE_WEIGHT
         weights[self.sources == "procedure"] *= PROCEDURE_WEIGHT
         return labels, weights
 
