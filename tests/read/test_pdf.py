@@ -113,3 +113,8 @@ def test_refusals_name_the_cause(read, monkeypatch, content, cause):
     monkeypatch.setattr(limits, "MAX_PAGES", 3)
     with pytest.raises(ThreatloomError, match=rf"a\.pdf: .*{cause}"):
         read("a.pdf", content)
+
+
+def test_text_at_an_impossible_place_does_not_stop_the_rest(read):
+    data = make_pdf([*column(FIRST), (10**50, 100, "lost")])
+    assert " ".join(FIRST) in read("a.pdf", data).report.text

@@ -61,7 +61,8 @@ class Run:
 
 
 def _quarter_turns(page: pypdfium2.PdfTextPage, index: int) -> float:
-    return round(float(pdfium.FPDFText_GetCharAngle(page, index)) / (math.pi / 2), 1) % 4
+    angle = float(pdfium.FPDFText_GetCharAngle(page, index))
+    return round(angle / (math.pi / 2), 1) % 4 if math.isfinite(angle) else 0
 
 
 def runs_of(page: pypdfium2.PdfTextPage) -> tuple[list[Run], Run]:
@@ -83,6 +84,8 @@ def runs_of(page: pypdfium2.PdfTextPage) -> tuple[list[Run], Run]:
             continue
         pdfium.FPDFText_GetLooseCharBox(page.raw, index, box)
         left, top, right, bottom = box.left, -box.top, box.right, -box.bottom
+        if not math.isfinite(left + top + right + bottom):  # a damaged font or matrix
+            left, top, right, bottom = run.right, run.top, run.right, run.bottom
         for _ in range(turns):
             left, top, right, bottom = top, -right, bottom, -left
         height = max(bottom - top, 0.1)
