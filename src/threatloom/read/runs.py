@@ -85,7 +85,8 @@ def runs_of(page: pypdfium2.PdfTextPage) -> tuple[list[Run], Run]:
         pdfium.FPDFText_GetLooseCharBox(page.raw, index, box)
         left, top, right, bottom = box.left, -box.top, box.right, -box.bottom
         if not math.isfinite(left + top + right + bottom):  # a damaged font or matrix
-            left, top, right, bottom = run.right, run.top, run.right, run.bottom
+            sideways.glyphs.append((character, 0.0))
+            continue
         for _ in range(turns):
             left, top, right, bottom = top, -right, bottom, -left
         height = max(bottom - top, 0.1)
