@@ -1,6 +1,6 @@
 """Threat reports in, grounded knowledge graphs out."""
 
-from threatloom.api import extract, render, rerun
+from threatloom.api import extract, extract_text, render, rerun
 from threatloom.errors import ThreatloomError
 from threatloom.graph import Entity, Fact, Graph, Indicator, Rejected, Report, Span
 from threatloom.graph_json import load_graph
@@ -17,6 +17,7 @@ __all__ = [
     "Span",
     "ThreatloomError",
     "extract",
+    "extract_text",
     "load_graph",
     "render",
     "rerun",

@@ -37,13 +37,26 @@ def extract(
     A `Path` is a file. So is a string that names one, or that is one line ending in a report's
     suffix, so that a mistyped name is an error. Any other string is the report's text.
     """
-    from threatloom.read import read_file, read_text
+    from threatloom.read import read_file
 
     given = path_or_text
     if isinstance(given, str) and not (os.path.exists(given) or _FILE_NAME.fullmatch(given)):
-        graph = read_text(given)
-    else:
-        graph = read_file(Path(given))
+        return extract_text(given, ontology, until=until, settings=settings)
+    graph = read_file(Path(given))
+    return _pipeline(settings, ontology).run(graph, last=until)
+
+
+def extract_text(
+    text: str,
+    ontology: str | Path | None = None,
+    *,
+    until: Stage = "conform",
+    settings: Settings | None = None,
+) -> Graph:
+    """As `extract`, but `text` is never taken for the name of a file."""
+    from threatloom.read import read_text
+
+    graph = read_text(text)
     return _pipeline(settings, ontology).run(graph, last=until)
 
 
@@ -55,7 +68,8 @@ def rerun(
     settings: Settings | None = None,
 ) -> Graph:
     """Run a graph again from a stage. It keeps its ontology unless another is given."""
-    return _pipeline(settings, ontology or graph.ontology).run(graph, first)
+    own = None if settings and settings.ontology != Settings.ontology else graph.ontology
+    return _pipeline(settings, ontology or own).run(graph, first)
 
 
 def render(graph: Graph, format: Format = "json") -> str:

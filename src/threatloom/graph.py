@@ -160,5 +160,6 @@ class Graph:
         return self.by_id[fact.subject].name, fact.phrase, end
 
     def rejection(self, fact: Fact, stage: str, reason: str) -> Rejected:
+        subject, phrase, end = self.statement(fact)
         details = fact.evidence, fact.confidence, fact.meaning, fact.meaning_inverse
-        return Rejected(stage, reason, *self.statement(fact), *details)
+        return Rejected(stage, reason, subject, phrase, end, *details)

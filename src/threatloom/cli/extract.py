@@ -108,6 +108,9 @@ def extract(
         except ThreatloomError as error:
             tell(error)
             complete = False
+        except Exception as error:  # a fault of ours on one report must not cost the others
+            tell(f"{source.name}: internal error, please report it: {error!r}")
+            complete = False
     raise typer.Exit(not complete)
 
 

@@ -24,9 +24,10 @@ SURE_NAME = 0.6  # a name in no fact stays in the graph from this confidence up
 def _identifiers(entity: Entity) -> dict[str, str]:
     """What makes a thing unique in each series: its CVE, its number as an APT, its address."""
     names = " ".join((entity.name, *entity.aliases)).casefold()
-    if entity.indicator and not names.startswith("cve-"):
-        return {"indicator": entity.indicator.value}
-    return dict(_NUMBERED.findall(names))
+    by_rule = entity.indicator or entity.origin in ("indicators", "techniques")
+    if by_rule and not names.startswith("cve-"):  # a flaw may have a nickname; an address has none
+        return {"itself": entity.id}
+    return dict(_NUMBERED.findall(names)) | {"itself": "a name"}
 
 
 def _merge_entities(graph: Graph, merges: Sequence[Merge]) -> tuple[Graph, Groups]:

@@ -12,9 +12,14 @@ from threatloom.graph import Entity, Fact, Graph, Span, entity_id, fact_id
 from threatloom.groups import Groups
 
 SURE_ALIAS = 0.6  # a wrong merge spoils every fact of both, so a weaker alias stays a fact
-WEAKEST_BRIDGE = 0.2
+WEAKEST_BRIDGE = 0.15
 RECENT = 2000  # characters within which a name can still be what "the group" refers to
 DOMINANT = 0.7  # further back, only a name with this share of its category's mentions so far
+_SORTS = (  # categories that two names of one thing are often given
+    {"malware", "malware variant", "malware payload", "tool"},
+    {"vulnerability", "exploit target"},
+    {"tool", "infrastructure"},
+)
 _FOLDED = ("threat actor", "malware", "vulnerability")
 
 
@@ -29,13 +34,20 @@ def _is_initials(short: str, long: str) -> bool:
     return capitals.isupper() and all(c in letters for c in capitals.casefold() if c.isalpha())
 
 
+def _one_sort(one: Entity, other: Entity) -> bool:
+    """In "FIN12 (Mandiant)" the bracket holds a source, not an alias."""
+    categories = {one.category, other.category}
+    return len(categories) == 1 or any(categories <= sort for sort in _SORTS)
+
+
 def _stated_aliases(graph: Graph) -> Iterator[Merge]:
     for fact in graph.facts:
         sure = fact.confidence is None or fact.confidence >= SURE_ALIAS
         if fact.meaning == "alias-of" and fact.object and fact.modality == "asserted" and sure:
             one, other = graph.by_id[fact.subject], graph.by_id[fact.object]
             short, long = sorted((one.name, other.name), key=len)
-            if (names.is_proper(short) and names.is_proper(long)) or _is_initials(short, long):
+            named = names.is_proper(short) and names.is_proper(long) and _one_sort(one, other)
+            if named or _is_initials(short, long):
                 other, one = sorted((one, other), key=_prominence)
                 yield Merge(one.id, other.id, alias=True)
 

@@ -37,6 +37,7 @@ from threatloom.read.chunks import chunks, is_prose
 
 CHUNK, OVERLAP = 1400, 200  # characters; the training passages are about this long or shorter
 MOST_TOKENS = 512
+PHRASE_WEIGHT = 0.3  # several phrases can be right, so doubt between them counts for little
 WEAK = "the extractor's confidence is too low"
 DENIED = "the report denies it"
 TIME = "time"
@@ -128,6 +129,7 @@ class _Findings:
 def _fact(candidate: _Candidate, entities: dict[str, Entity]) -> Fact:
     """A date is not a thing but the value of an attribute."""
     link, end = candidate.link, entities[candidate.object]
+    confidence = round(candidate.confidence * link.phrase_confidence**PHRASE_WEIGHT, 3)
     object_, value = (None, end.name) if end.category == TIME else (end.id, None)
     return Fact(
         fact_id(candidate.subject, link.phrase, object_, value),
@@ -138,8 +140,8 @@ def _fact(candidate: _Candidate, entities: dict[str, Entity]) -> Fact:
         value,
         FALLBACK_RELATION if object_ else FALLBACK_ATTRIBUTE,
         modality="hedged" if candidate.modality == "hedged" else "asserted",
-        confidence=round(candidate.confidence, 3),
-        extractor_confidence=round(candidate.confidence, 3),
+        confidence=confidence,
+        extractor_confidence=confidence,
         meaning=link.meaning,
         meaning_inverse=link.inverse,
     )

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
+from pathlib import Path
 
+import numpy as np
 from tokenizers import Tokenizer
 
-from threatloom.agents.embedded.words import Ints, Words
+from threatloom.agents.embedded.words import Floats, Ints, Words
 
 FORMS = 4  # as written, base, third person, past
 LONGEST_PHRASE = 8
 STOP = 0  # the first of the small words
+_CONTRACTED = {"ve": "have", "ll": "will"}
 
 
 class Inflector:
@@ -58,6 +61,12 @@ class Inflector:
         return [*small_words, *(row[form] for form in range(FORMS) for row in forms)]
 
 
+def certainty(scores: Floats) -> float:
+    """The probability of the best phrase, from the log-probabilities of each step's choices."""
+    stops = np.flatnonzero(scores.argmax(-1) == STOP)
+    return float(np.exp(scores.max(-1)[: stops[0] + 1].sum())) if len(stops) else 0.0
+
+
 def spell(steps: Ints, choices: Sequence[str], words: Words, ends: Ints) -> str:
     """The phrase that a row of the phrase head's choices stands for, less the words of its ends."""
     small = len(choices) - FORMS * len(words)
@@ -71,6 +80,17 @@ def spell(steps: Ints, choices: Sequence[str], words: Words, ends: Ints) -> str:
                 continue
             if part.istitle() and (word == 0 or words.sentences[word - 1] != words.sentences[word]):
                 part = part.lower()
+        part = _CONTRACTED.get(part, part)
         if part not in parts[-2:]:
             parts.append(part)
-    return re.sub(r" ([-'’]) ", r"\1", " ".join(parts))
+    phrase = re.sub(r" ([-'’]) ", r"\1", " ".join(parts))
+    article = "an" if words.text[words.starts[ends[1][0]]] in "aeioAEIO" else "a"
+    return re.sub(r"\ban?$", article, re.sub(r"\ba(?= [aeio])", "an", phrase))
+
+
+@cache
+def plain_wordings() -> dict[str, list[str]]:
+    """For each meaning that has one, its forward and its inverse phrase."""
+    text = Path(__file__).with_name("wordings.txt").read_text(encoding="utf-8")
+    rows = (line.split(" = ") for line in text.splitlines() if not line.startswith("#"))
+    return {meaning: phrases.split(" | ") for meaning, phrases in rows}

@@ -1,6 +1,5 @@
 """One pass of the extractor's network over one passage: its mentions and its scored pairs."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,23 +9,25 @@ from tokenizers import Tokenizer
 from threatloom.agents.embedded.encoder import Encoder
 from threatloom.agents.embedded.features import coverage, pair_features, place_features
 from threatloom.agents.embedded.labels import Labels
-from threatloom.agents.embedded.phrases import Inflector, spell
+from threatloom.agents.embedded.phrases import Inflector, certainty, plain_wordings, spell
 from threatloom.agents.embedded.tags import OUTSIDE, best_mentions
 from threatloom.agents.embedded.words import Floats, Ints, Words
 from threatloom.graph import Span
 from threatloom.inference import open_session
 
 FARTHEST_SENTENCES = 2  # between a fact's ends; the evidence covers them all
+# Set by reading the validation split's facts in order of each probability.
+SURE_PHRASE, SURE_MEANING, LIKELY_MEANING = 0.6, 0.85, 0.45
 
 
 @dataclass(frozen=True)
 class Tuning:
     """Set together on the validation split; see the model card."""
 
-    style: float = 0.5  # 0: the labelling guide's choice of facts; 1: CTINexus's analysts'
-    eagerness: float = 1.5  # for mentions
-    weakest_link: float = 0.15  # a pair below this is not even a candidate
-    weakest_fact: float = 0.3  # a candidate below this may only serve as a bridge
+    style: float = 1.3  # 0: the labelling guide's choice of facts; 1: CTINexus's analysts'
+    eagerness: float = 0.5  # for mentions
+    weakest_link: float = 0.12  # a pair below this is not even a candidate
+    weakest_fact: float = 0.25  # a candidate below this may only serve as a bridge
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Link:
     object: int
     confidence: float
     phrase: str
+    phrase_confidence: float
     meaning: str
     inverse: bool
     modalities: Floats  # probabilities
@@ -103,27 +105,23 @@ class Reader:
             gaze=np.concatenate([gaze[a], gaze[b]], -1),
             places=place_features(words, spans, pairs),
         )
-        choices = self._inflector.choices(words, self.labels.small_words)
-        phrases = [
-            spell(row, choices, words, spans[pair])
-            for row, pair in zip(steps.argmax(-1), pairs, strict=True)
-        ]
-        return mentions, self._links(pairs, likelihood, phrases, meaning[a, b], modality[a, b])
+        choices, links = self._inflector.choices(words, self.labels.small_words), []
+        for (one, other), row in zip(pairs.tolist(), steps, strict=True):
+            phrase = spell(row.argmax(-1), choices, words, spans[[one, other]])
+            wording = self._wording(phrase, certainty(row), softmax(meaning[one, other]))
+            confidence, modalities = float(likelihood[one, other]), softmax(modality[one, other])
+            links.append(Link(one, other, confidence, *wording, modalities))
+        return mentions, links
 
-    def _links(
-        self,
-        pairs: Ints,
-        likelihood: Floats,
-        phrases: Sequence[str],
-        meanings: Floats,
-        modalities: Floats,
-    ) -> list[Link]:
-        links = []
-        rows = zip(pairs.tolist(), phrases, meanings.argmax(-1), softmax(modalities), strict=True)
-        for (a, b), phrase, meaning, modality in rows:
-            name, inverse = self.labels.meanings[meaning // 2], bool(meaning % 2)
-            links.append(Link(a, b, float(likelihood[a, b]), phrase, name, inverse, modality))
-        return links
+    def _wording(self, phrase: str, sure: float, meanings: Floats) -> tuple[str, float, str, bool]:
+        """The phrase, its confidence, the meaning and its direction, as far as each is sure."""
+        best, inverse = divmod(int(meanings.argmax()), 2)
+        meaning, plain = self.labels.meanings[best], plain_wordings()
+        if meanings.max() < (SURE_MEANING if meaning == "alias-of" else LIKELY_MEANING):
+            return phrase, sure, "other", False
+        if sure < SURE_PHRASE and meanings.max() >= SURE_MEANING and meaning in plain:
+            phrase, sure = plain[meaning][inverse], float(meanings.max())
+        return phrase, sure, meaning, bool(inverse)
 
 
 def _mentions(

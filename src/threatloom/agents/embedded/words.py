@@ -13,7 +13,7 @@ from tokenizers import Tokenizer
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float32]
 
-START_TOKEN, END_TOKEN = 1, 2
+START_TOKEN, END_TOKEN, UNKNOWN_TOKEN = 1, 2, 3
 # A hash or a URL is recognisable from its first pieces; the rest would only cost time.
 TOKENS_PER_WORD = 7
 _WORD = re.compile(
@@ -66,7 +66,7 @@ def split_words(tokenizer: Tokenizer, text: str, sentence_starts: Sequence[int])
             starts.append(start)
             ends.append(end)
         pending = []
-        groups[-1].append(token)
+        groups[-1].append(max(token, UNKNOWN_TOKEN))  # "[SEP]" in a report is only text
         ends[-1] = end
     groups = [group[:TOKENS_PER_WORD] for group in groups]
     owners = [number for number, group in enumerate(groups) for _ in group]
@@ -81,9 +81,8 @@ def split_words(tokenizer: Tokenizer, text: str, sentence_starts: Sequence[int])
 
 
 def load_tokenizer(path: Path) -> Tokenizer:
-    """A tokenizer that cuts nothing off, and reads "[SEP]" in a report as plain text."""
+    """A tokenizer that cuts nothing off."""
     tokenizer = Tokenizer.from_file(str(path))
     tokenizer.no_truncation()
     tokenizer.no_padding()
-    tokenizer.encode_special_tokens = True
     return tokenizer

@@ -81,11 +81,12 @@ class Layer(nn.Module):
         scores = scores + by_offset(key, self.position_queries[:, positions[1:]]).transpose(2, 3)
         attention = scores.softmax(-1)
         mixed = (attention @ value).permute(1, 2, 0, 3).reshape(x.shape)
-        x = functional.layer_norm(x + self.merge(mixed), x.shape[-1:], *self.norms[0], eps=EPSILON)
-        change = self.narrow(functional.gelu(self.widen(x)))
-        return functional.layer_norm(
-            x + change, x.shape[-1:], *self.norms[1], eps=EPSILON
-        ), attention
+        x = self._norm(0, x + self.merge(mixed))
+        return self._norm(1, x + self.narrow(functional.gelu(self.widen(x)))), attention
+
+    def _norm(self, number: int, x: Tensor) -> Tensor:
+        weight, bias = self.norms[number]
+        return functional.layer_norm(x, x.shape[-1:], weight, bias, EPSILON)
 
 
 class Encoder(nn.Module):

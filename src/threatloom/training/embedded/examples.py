@@ -121,7 +121,7 @@ def labels_of(examples: Sequence[Example], inflector: Inflector) -> Labels:
     for example in examples:
         words = example.words
         for statement in example.passage.statements:
-            here = np.flatnonzero(words.sentences == statement.sentence)
+            here = np.flatnonzero(words.sentences == statement.sentence).tolist()
             written = {form.lower() for n in here for form in inflector.forms(words.between(n, n))}
             added.update(set(_PHRASE_WORD.findall(statement.phrase.lower())) - written)
             meanings.add(statement.meaning)

@@ -69,7 +69,7 @@ def _export_head(head: nn.Module, inputs: Mapping[str, Tensor], path: Path) -> N
 def export_heads(network: ExtractorNetwork, folder: Path) -> None:
     tokens, words, mentions, pairs = 11, 7, 3, 2
     pooling, vectors = torch.rand(words, tokens), torch.rand(words, WORD)
-    states = torch.rand(tokens, network.tagger.project[1].in_features)  # type: ignore[arg-type]
+    states = torch.rand(tokens, network.tagger.width)
     tagger = {"states": states, "pooling": pooling, "style": torch.tensor(0.5)}
     linker = {
         "words": vectors,

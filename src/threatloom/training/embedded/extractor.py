@@ -30,6 +30,7 @@ Losses = dict[str, Tensor]
 STYLES = {"ctinexus": 1.0, "written-news": 0.5}
 WEIGHTS = {"tag": 0.7, "category": 0.5, "hint": 0.25, "antecedent": 0.7, "link": 1.5}
 WEIGHTS |= {"meaning": 0.6, "modality": 1.0, "phrase": 0.3}
+MODALITY_WEIGHTS = (1.0, 3.0, 5.0)  # hedges and denials are rare, and costly to miss
 TYPICAL_TOKENS = 40  # losses are sums; this keeps the gradient's scale near 1
 
 
@@ -121,8 +122,9 @@ class ExtractorNetwork(nn.Module):
             said = stated.values()
             meanings = [2 * self.labels.meanings.index(s.meaning) + s.inverse for s in said]
             losses["meaning"] = _summed(meaning[a, b], meanings, 0.02)
-            losses["modality"] = _summed(
-                modality[a, b], [MODALITIES.index(s.modality) for s in said]
+            modalities = torch.tensor([MODALITIES.index(s.modality) for s in said])
+            losses["modality"] = functional.cross_entropy(
+                modality[a, b], modalities, torch.tensor(MODALITY_WEIGHTS), reduction="sum"
             )
             losses |= self._phrases(example, spans, stated, vectors, table, gaze)
         return losses

@@ -10,6 +10,7 @@ import torch
 from tokenizers import Tokenizer
 
 from threatloom.agents.embedded.base import read_base
+from threatloom.agents.embedded.labels import Labels
 from threatloom.agents.embedded.phrases import Inflector
 from threatloom.agents.embedded.published import EXTRACTOR_BASE, EXTRACTOR_PLAN
 from threatloom.training.embedded import corpus
@@ -19,7 +20,9 @@ from threatloom.training.embedded.extractor import ExtractorNetwork
 from threatloom.training.embedded.fitting import batches, fit
 from threatloom.training.embedded.passages import Passage, swap_names
 
-RATE, BATCH_TOKENS, FULL_EPOCHS = 8e-4, 360, 6
+RATE, BATCH_TOKENS, FULL_EPOCHS = 8e-4, 360, 4
+FINISHING_RATE = 3e-4
+SECOND_ROUND = "r"  # ids of the passages chosen where an earlier model was unsure or the set thin
 SWAPPED_SHARE = 0.4
 NAMED_SENTENCES = 300
 
@@ -48,10 +51,11 @@ class ExtractorRecipe:
         examples = [example_of(swap_names(p, pool, share, rng), self.tokenizer) for p in passages]
         return batches(examples, lambda example: len(example.words.tokens), BATCH_TOKENS, rng)
 
-    def network(self) -> ExtractorNetwork:
+    def network(self, labels: Labels | None = None) -> ExtractorNetwork:
         torch.manual_seed(0)
         inflector = Inflector(self.tokenizer)
-        labels = labels_of([example_of(p, self.tokenizer) for p in self._training()], inflector)
+        examples = (example_of(passage, self.tokenizer) for passage in self._training())
+        labels = labels or labels_of(list(examples), inflector)
         base = read_base(EXTRACTOR_BASE.fetch("model.safetensors"), EXTRACTOR_PLAN.layers)
         return ExtractorNetwork(Encoder(base, EXTRACTOR_PLAN, torch.bfloat16), labels, inflector)
 
@@ -62,3 +66,14 @@ class ExtractorRecipe:
         for seed in range(1, FULL_EPOCHS + 1):
             steps += self._epoch(self._training() + self._training("written", "ctinexus"), seed)
         fit(network, steps, RATE, self.work / "extractor.pt")
+
+    def finish(self, network: ExtractorNetwork, validating: bool) -> None:
+        """A gentler pass that ends on CTINexus. Unless `validating`, nothing is held out."""
+        passages = [p for p in self.passages if not (validating and corpus.is_held_out(p))]
+        analysts = [p for p in passages if p.source == "ctinexus"]
+        hard = [p for p in passages if p.id.startswith(SECOND_ROUND)]
+        written = [p for p in passages if p.source.startswith("written")]
+        steps = self._epoch(hard + analysts + written[::2], FULL_EPOCHS + 1)
+        steps += self._epoch(analysts + written[1::6], FULL_EPOCHS + 2)
+        name = "extractor-validating.pt" if validating else "extractor-finished.pt"
+        fit(network, steps, FINISHING_RATE, self.work / name)

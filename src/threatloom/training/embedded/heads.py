@@ -37,6 +37,7 @@ class Tagger(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
+        self.width = width
         self.project = nn.Sequential(nn.Dropout(0.1), nn.Linear(width, WORD), nn.LayerNorm(WORD))
         self.style = nn.Parameter(torch.randn(WORD) * 0.3)
         self.tag = _mlp(3 * WORD, 192, 5)
@@ -92,7 +93,7 @@ class Linker(nn.Module):
         self.neighbours = nn.Sequential(Neighbours(), Neighbours(), nn.LayerNorm(PAIR))
         self.sizes = [1, 1, 2 * len(labels.meanings), len(MODALITIES)]
         self.verdicts = _mlp(PAIR, PAIR, sum(self.sizes))
-        self.verdicts[-1].bias.data[0] = -3.0  # few pairs are facts
+        self.verdicts.get_parameter("2.bias").data[0] = -3.0  # few pairs are facts
 
     def forward(
         self,

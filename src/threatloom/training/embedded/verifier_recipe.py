@@ -1,0 +1,147 @@
+"""What the verifier is trained on: the extractor's judged candidates, and corrupted labels."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from sklearn.linear_model import LogisticRegression
+from tokenizers import Tokenizer
+
+from threatloom.agents.embedded.base import read_base
+from threatloom.agents.embedded.claims import Claim
+from threatloom.agents.embedded.published import VERIFIER_BASE, VERIFIER_PLAN
+from threatloom.agents.embedded.verifier import (
+    ASSERTED,
+    OUTCOMES,
+    REVERSED,
+    UNSTATED,
+    EmbeddedVerifier,
+    calibration_inputs,
+)
+from threatloom.agents.embedded.words import Floats
+from threatloom.graph import Span
+from threatloom.training.embedded import corpus
+from threatloom.training.embedded.deberta import Encoder
+from threatloom.training.embedded.examples import Example, example_of, stating_pairs
+from threatloom.training.embedded.fitting import batches, fit
+from threatloom.training.embedded.passages import swap_names
+from threatloom.training.embedded.verifier import Judged, VerifierNetwork
+
+RATE, BATCH_TOKENS, EPOCHS = 7e-4, 1000, 2
+# The share of plainly asserted labels that one epoch uses: as they are, reversed, and swapped.
+KEPT, TURNED, SWAPPED = 0.08, 0.05, 0.04
+WRITTEN_BOOST = 4  # the written statements exist to teach exactly this
+_SYMMETRIC = ("alias-of", "linked-to", "communicates-with", "other", "dated")
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """A candidate that the extractor drew from text it was not trained on, and its verdict."""
+
+    claim: Claim
+    confidence: float
+    verdict: str  # one of OUTCOMES, "garbled", or "antecedent" for a wrongly resolved anaphor
+
+    @property
+    def true(self) -> bool:
+        return self.verdict in ("asserted", "hedged")
+
+
+def read_judgements(data: Path, path: Path) -> list[Judgement]:
+    texts, judgements = corpus.source_texts(data), []
+    for row in corpus.read_rows(path):
+        text = corpus.text_of(row, texts)
+        for c in row["claims"]:
+            words = [corpus.phrase_of(c[part], text) for part in ("subject", "phrase", "object")]
+            places = [c[at] and Span(*c[at]) for at in ("subject_at", "object_at")]
+            claim = Claim(text[slice(*c["evidence"])], words[0], words[1], words[2], *places)
+            judgements.append(Judgement(claim, c["confidence"], c["verdict"]))
+    return judgements
+
+
+def _claim(example: Example, subject: int, phrase: str, object_: int) -> Claim:
+    passage, words = example.passage, example.words
+    ends = [example.mentions[subject], example.mentions[object_]]
+    first, last = sorted(words.sentences[end.first] for end in ends)
+    start, stop = passage.sentences[first][0], passage.sentences[last][1]
+    a, b = (Span(words.starts[end.first] - start, words.ends[end.last] - start) for end in ends)
+    one, other = (passage.text[slice(*passage.things[end.thing].names[0])] for end in ends)
+    return Claim(passage.text[start:stop], one, phrase, other, a, b)
+
+
+def _from_labels(example: Example, rng: random.Random) -> Iterator[tuple[Claim, int]]:
+    passage, mentions, sentences = example.passage, example.mentions, example.words.sentences
+    boost = WRITTEN_BOOST if passage.source == "written-statements" else 1
+    related = {frozenset((s.subject, s.object)) for s in passage.statements}
+    for statement in passage.statements:
+        for a, b in stating_pairs(statement, mentions, example.words)[:1]:
+            if {sentences[mentions[end].first] for end in (a, b)} != {statement.sentence}:
+                continue
+            outcome = OUTCOMES.index(statement.modality)
+            if outcome != ASSERTED or rng.random() < KEPT * boost:
+                yield _claim(example, a, statement.phrase, b), outcome
+            if outcome != ASSERTED or statement.meaning in _SYMMETRIC:
+                continue
+            if rng.random() < TURNED * boost:
+                yield _claim(example, b, statement.phrase, a), REVERSED
+            kin = {end for pair in related if statement.subject in pair for end in pair}
+            bystanders = [
+                number
+                for number, mention in enumerate(mentions)
+                if sentences[mention.first] == statement.sentence
+                and mention.thing not in kin
+                and frozenset((mention.thing, statement.object)) not in related
+            ]
+            if bystanders and rng.random() < SWAPPED * boost * 2:
+                other = rng.choice(bystanders)
+                subject, object_ = rng.choice([(other, b), (a, other)])
+                yield _claim(example, subject, statement.phrase, object_), UNSTATED
+
+
+@dataclass
+class VerifierRecipe:
+    data: Path
+    labels: Path
+    work: Path
+    tokenizer: Tokenizer
+
+    def network(self) -> VerifierNetwork:
+        torch.manual_seed(0)
+        checkpoint = VERIFIER_BASE.fetch("model.safetensors")
+        base = read_base(checkpoint, VERIFIER_PLAN.layers)
+        network = VerifierNetwork(Encoder(base, VERIFIER_PLAN, torch.bfloat16))
+        network.start_from_inference_head(checkpoint)
+        return network
+
+    def judgements(self, name: str) -> list[Judgement]:
+        return read_judgements(self.data, self.labels / "judgements" / f"{name}.jsonl")
+
+    def train(self, network: VerifierNetwork) -> None:
+        labelled = corpus.labelled_passages(self.data, self.labels)
+        passages = [passage for passage in labelled if not corpus.is_held_out(passage)]
+        # The verifier reads one sentence, so it cannot know that an antecedent is wrong.
+        judged = [
+            (j.claim, OUTCOMES.index(j.verdict) if j.verdict in OUTCOMES else UNSTATED)
+            for j in self.judgements("training")
+            if j.verdict != "antecedent"
+        ]
+        rng, pool, steps = random.Random(0), corpus.name_pool(self.data), []
+        for _ in range(EPOCHS):
+            renamed = (swap_names(passage, pool, 0.5, rng) for passage in passages)
+            made = (
+                pair for p in renamed for pair in _from_labels(example_of(p, self.tokenizer), rng)
+            )
+            items = [Judged(claim.tokens(self.tokenizer), n) for claim, n in (*judged, *made)]
+            steps += batches(items, lambda item: len(item.tokens), BATCH_TOKENS, rng)
+        fit(network, steps, RATE, self.work / "verifier.pt")
+
+    def calibration(self, verifier: EmbeddedVerifier) -> Floats:
+        """Weights that turn both models' log-odds into the chance that a fact is true."""
+        judgements = self.judgements("calibration")
+        outcomes = verifier.outcomes([judgement.claim for judgement in judgements])
+        inputs = list(map(calibration_inputs, outcomes, (j.confidence for j in judgements)))
+        model = LogisticRegression(fit_intercept=False).fit(inputs, [j.true for j in judgements])
+        return np.asarray(model.coef_[0], np.float32)

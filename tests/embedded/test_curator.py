@@ -1,0 +1,80 @@
+from dataclasses import replace
+
+import pytest
+from core.sketch import Judge, fact, graph, statements
+
+from threatloom.agents.embedded.curator import EmbeddedCurator
+from threatloom.agents.embedded.extractor import WEAK
+from threatloom.stages.curate import curate
+
+ACTOR, PAGES = "threat actor", "Nothing much happened next. " * 200
+
+
+def curated(*arguments, **fields):
+    return curate(graph(*arguments, **fields), EmbeddedCurator(), Judge())
+
+
+def test_the_group_many_pages_later_is_the_named_actor():
+    text = f"Heron is new. {PAGES}The group used NEWT."
+    names = {"Heron": ACTOR, "group": ACTOR, "NEWT": "malware"}
+    result = curated(text, names, [("group", "used", "NEWT", -1)])
+    assert statements(result) == {("Heron", "used", "NEWT")}
+    assert result.entities[0].aliases == ()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Heron and Stoat are new. The group used NEWT.",
+        "Heron is new. A group used NEWT. So is Stoat.",
+        "Heron is new. In an unrelated case, the group used NEWT. So is Stoat.",
+    ],
+)
+def test_a_description_that_could_be_someone_else_is_left_alone(text):
+    names = {"Heron": ACTOR, "Stoat": ACTOR, "group": ACTOR, "NEWT": "malware"}
+    assert statements(curated(text, names, [("group", "used", "NEWT", 1)])) == {
+        ("group", "used", "NEWT")
+    }
+
+
+@pytest.mark.parametrize(
+    "fields, merged",
+    [({"confidence": 0.95}, True), ({"confidence": 0.4}, False), ({"modality": "hedged"}, False)],
+)
+def test_only_a_sure_alias_merges(fields, merged):
+    alias = ("Heron", "is also known as", "Stoat", 0, fields | {"meaning": "alias-of"})
+    result = curated("Heron, aka Stoat.", {"Heron": ACTOR, "Stoat": ACTOR}, [alias])
+    assert (len(result.entities), len(result.facts)) == ((1, 0) if merged else (2, 1))
+
+
+def test_spellings_of_one_name_merge():
+    text = "APT 91 is APT91. The NEWT backdoor is NEWT."
+    names = {"APT 91": ACTOR, "APT91": ACTOR, "NEWT backdoor": "malware", "NEWT": "malware"}
+    assert [entity.name for entity in curated(text, names).entities] == ["APT 91", "NEWT"]
+
+
+def test_a_fact_about_an_unresolved_pronoun_is_rejected():
+    result = curated(
+        "They used NEWT.", {"They": ACTOR, "NEWT": "malware"}, [("They", "used", "NEWT", 0)]
+    )
+    assert result.facts == () and "pronoun" in result.rejected[0].reason
+
+
+def test_a_doubted_fact_returns_only_to_join_separate_parts():
+    text = "Heron used NEWT, which drops LARK."
+    names = {"Heron": ACTOR, "NEWT": "malware", "LARK": "malware"}
+    known = graph(text, names, [("Heron", "used", "NEWT", 0)])
+    doubted = [
+        fact(text, "NEWT", "drops", "LARK", confidence=0.4),
+        fact(text, "Heron", "drops", "LARK", confidence=0.35),
+    ]
+    known = replace(known, rejected=tuple(known.rejection(f, "extract", WEAK) for f in doubted))
+    result = curate(known, EmbeddedCurator(), Judge())
+    assert statements(result) == {("Heron", "used", "NEWT"), ("NEWT", "drops", "LARK")}
+    assert [r.subject for r in result.rejected] == ["Heron"]
+
+
+def test_a_vendor_is_no_alias_of_the_actor_that_it_named():
+    alias = ("Heron", "is known as", "Acme", 0, {"meaning": "alias-of"})
+    result = curated("Heron (Acme) is new.", {"Heron": ACTOR, "Acme": "organization"}, [alias])
+    assert len(result.entities) == 2
