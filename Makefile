@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-browser lint
 
 demo: $(VENV)/.plain
 	$(BIN)/threatloom extract examples/report.md --output build/report.json
@@ -13,6 +13,10 @@ demo: $(VENV)/.plain
 
 test: $(VENV)/.dev
 	$(BIN)/pytest
+
+# Needs `chromium` on the PATH. scripts/test-llm runs the other integration test.
+test-browser: $(VENV)/.dev
+	$(BIN)/pytest -m integration tests/export tests/serve
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -22,12 +22,12 @@ def main(reports: list[str]) -> None:
     seconds: Counter[str] = Counter()
     characters = 0
     for source in find_sources(reports):
-        for stage in STAGES:
+        started = time.perf_counter()
+        graph = source.read()
+        seconds["read"] += time.perf_counter() - started
+        for stage in STAGES[1:]:
             started = time.perf_counter()
-            if stage == "read":
-                graph = source.read()
-            else:
-                graph = pipeline.run(graph, stage, stage)
+            graph = pipeline.run(graph, stage, stage)
             seconds[stage] += time.perf_counter() - started
         characters += len(graph.report.text)
     for stage, spent in (*seconds.items(), ("all", seconds.total())):

@@ -78,3 +78,10 @@ def test_a_vendor_is_no_alias_of_the_actor_that_it_named():
     alias = ("Heron", "is known as", "Acme", 0, {"meaning": "alias-of"})
     result = curated("Heron (Acme) is new.", {"Heron": ACTOR, "Acme": "organization"}, [alias])
     assert len(result.entities) == 2
+
+
+def test_a_description_is_no_alias_of_an_identifier():
+    names = dict.fromkeys(["CVE-2099-1000", "critical vulnerability"], "vulnerability")
+    alias = ("critical vulnerability", "is tracked as", "CVE-2099-1000", 0, {"meaning": "alias-of"})
+    result = curated("The critical vulnerability is CVE-2099-1000.", names, [alias])
+    assert [entity.aliases for entity in result.entities] == [(), ()]

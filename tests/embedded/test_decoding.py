@@ -3,6 +3,7 @@ import pytest
 from core.sketch import graph
 
 from threatloom.agents.embedded.claims import claim_of
+from threatloom.agents.embedded.labels import Labels
 from threatloom.agents.embedded.phrases import Inflector, spell
 from threatloom.agents.embedded.published import base_tokenizer
 from threatloom.agents.embedded.tags import best_mentions, tags_of
@@ -45,3 +46,11 @@ def test_a_claim_marks_the_closest_mentions():
     names = {"Heron": "", "NEWT": ""}
     known = graph("Heron is old, and Heron used NEWT.", names, [("Heron", "used", "NEWT", 0)])
     assert claim_of(known, known.facts[0]).marked() == "Heron is old, and @ Heron @ used # NEWT # ."
+
+
+def test_a_kind_of_malware_needs_its_word_in_the_report():
+    labels = Labels(["malware"], ["ransomware", "information stealer"], [[0], [0]], [], [])
+    chances = np.array([0.7, 0.3])
+    assert labels.best_hint(0, chances, "the NEWT ransomware") == "ransomware"
+    assert labels.best_hint(0, chances, "NEWT Stealer") == "information stealer"
+    assert labels.best_hint(0, chances, "NEWT spread") == "malware"

@@ -119,7 +119,7 @@ def test_what_is_absent_or_too_large_is_refused(write, tmp_path, monkeypatch):
     with pytest.raises(UsageError, match="Give stix, uco"):
         load_ontology("stiks")
     monkeypatch.setattr(sources, "find_spec", lambda _: None)
-    with pytest.raises(UsageError, match=r"threatloom\[uco\]"):
+    with pytest.raises(UsageError, match=r"\.\[uco\]"):
         load_ontology("uco")
     monkeypatch.setattr(sources, "MAX_BYTES", 10)
     with pytest.raises(UsageError, match="larger than"):

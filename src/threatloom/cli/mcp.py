@@ -35,7 +35,7 @@ def mcp(
 ) -> None:
     """Serve ontology discovery, validation and extraction to an MCP client, on stdio."""
     if find_spec("mcp") is None:
-        raise UsageError("The MCP server needs an extra: pip install 'threatloom[mcp]'.")
+        raise UsageError("The MCP server needs an extra: pip install '.[mcp]'.")
     from threatloom.serve.mcp import Limits, build_server
 
     settings = Settings(ontology, llm=llm, model=model, team=team, send_restricted=send_restricted)

@@ -28,8 +28,8 @@ def _listing(names: list[str], most: int) -> str:
 
 
 def _label(entity: Entity) -> str:
-    others = [*entity.aliases[:2], *entity.external_ids[:1]]
-    others = [other for other in others if other != entity.name]
+    attack_ids = [id_ for id_ in entity.external_ids if id_.isalnum()]
+    others = [*entity.aliases[:2], *attack_ids[:1]]
     return entity.name + (f" ({', '.join(others)})" if others else "")
 
 

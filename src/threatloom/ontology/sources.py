@@ -64,7 +64,7 @@ def find_sources(name_or_path: str) -> Sources:
         if path is None or not path.exists():
             raise UsageError(
                 f"{name_or_path}: this ontology is not installed. "
-                f"Run `pip install 'threatloom[{entry.get('extra')}]'`."
+                f"Run `pip install '.[{entry.get('extra')}]'`."
             )
         return Sources(name_or_path, _read_all(path), namespace=entry.get("namespace", ""))
     path = Path(name_or_path).expanduser().resolve()

@@ -99,7 +99,7 @@ def _read_scans(document: pypdfium2.PdfDocument, pages: list[list[Run]], notes: 
     if not ocr.is_available():
         notes.incomplete.append(
             f"{page_list(index + 1 for index in scans)}: scanned, with no text; to read scans, "
-            "install Tesseract and threatloom[ocr]."
+            "install Tesseract and the ocr extra."
         )
         return
     done: dict[int, list[Run]] = {}

@@ -149,9 +149,7 @@ class DaskCluster:
         try:
             dask = import_module("distributed")
         except ImportError as error:
-            raise UsageError(
-                "--scheduler needs Dask: pip install 'threatloom[cluster]'."
-            ) from error
+            raise UsageError("--scheduler needs Dask: pip install '.[cluster]'.") from error
         if not address.strip():  # Dask would start a cluster of its own, open to the network
             raise UsageError("--scheduler is empty; give an address such as tcp://HOST:8786.")
         self._address = address

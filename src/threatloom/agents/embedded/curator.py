@@ -12,7 +12,7 @@ from threatloom.graph import Entity, Fact, Graph, Span, entity_id, fact_id
 from threatloom.groups import Groups
 
 SURE_ALIAS = 0.6  # a wrong merge spoils every fact of both, so a weaker alias stays a fact
-WEAKEST_BRIDGE = 0.15
+WEAKEST_BRIDGE = 0.08
 RECENT = 2000  # characters within which a name can still be what "the group" refers to
 DOMINANT = 0.7  # further back, only a name with this share of its category's mentions so far
 _SORTS = (  # categories that two names of one thing are often given
@@ -31,7 +31,8 @@ def _prominence(entity: Entity) -> tuple[bool, bool, int, int]:
 def _is_initials(short: str, long: str) -> bool:
     letters = iter(long.casefold())
     capitals = short.removesuffix("s")
-    return capitals.isupper() and all(c in letters for c in capitals.casefold() if c.isalpha())
+    shaped = capitals.isupper() and sum(c.isdigit() for c in capitals) <= 1
+    return shaped and all(c in letters for c in capitals.casefold() if c.isalpha())
 
 
 def _one_sort(one: Entity, other: Entity) -> bool:

@@ -37,6 +37,7 @@ from threatloom.read.chunks import chunks, is_prose
 
 CHUNK, OVERLAP = 1400, 200  # characters; the training passages are about this long or shorter
 MOST_TOKENS = 512
+NEARBY = 60  # characters around a mention that may say what kind of thing it is
 PHRASE_WEIGHT = 0.3  # several phrases can be right, so doubt between them counts for little
 WEAK = "the extractor's confidence is too low"
 DENIED = "the report denies it"
@@ -112,16 +113,16 @@ class _Findings:
             if not spans[owner] or not spans[owner][-1].overlaps(span):
                 spans[owner].append(span)
         for owner, named in self.naming.items():
-            category = int(sum(mention.categories for _, mention in named).argmax())  # type: ignore[union-attr]
-            hints = np.sum([mention.hints for _, mention in named], 0)
-            hint = int((hints * self.labels.fitting_hints[category]).argmax())
+            category = int(np.sum([mention.categories for _, mention in named], 0).argmax())
+            hints = np.mean([mention.hints for _, mention in named], 0)
+            around = (self.text[max(s.start - NEARBY, 0) : s.end + NEARBY] for s in spans[owner])
             spellings = Counter(" ".join(self.text[s.start : s.end].split()) for s, _ in named)
             yield Entity(
                 owner,
                 spellings.most_common(1)[0][0],
                 tuple(spans[owner]),
                 confidence=round(max(mention.confidence for _, mention in named), 3),
-                hint=self.labels.hints[hint],
+                hint=self.labels.best_hint(category, hints, " ".join(around)),
                 category=self.labels.categories[category],
             )
 

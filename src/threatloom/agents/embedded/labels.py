@@ -2,9 +2,13 @@
 
 import json
 from dataclasses import asdict, dataclass
-from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
+from threatloom.agents.embedded.words import Floats
+
+UNLIKELY = 0.12  # below this, the category says more than the hint
 MODALITIES = ("asserted", "hedged", "denied")
 
 
@@ -16,11 +20,18 @@ class Labels:
     meanings: list[str]
     small_words: list[str]
 
-    @cached_property
-    def fitting_hints(self) -> list[list[bool]]:
-        """For each category, whether each hint fits it."""
-        numbers = range(len(self.categories))
-        return [[category in seen for seen in self.hint_categories] for category in numbers]
+    def best_hint(self, category: int, chances: Floats, context: str) -> str:
+        """The likeliest hint that fits a category, or the category itself.
+
+        What kind of malware something is counts as a claim, so `context` must have the word.
+        """
+        name, words = self.categories[category], context.casefold()
+        for number in np.argsort(-chances)[:8]:
+            hint = self.hints[number]
+            stated = name != "malware" or hint.split()[-1].casefold() in words
+            if category in self.hint_categories[number] and chances[number] >= UNLIKELY and stated:
+                return hint
+        return name
 
     @classmethod
     def load(cls, path: Path) -> "Labels":

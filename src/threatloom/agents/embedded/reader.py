@@ -9,6 +9,7 @@ from tokenizers import Tokenizer
 from threatloom.agents.embedded.encoder import Encoder
 from threatloom.agents.embedded.features import coverage, pair_features, place_features
 from threatloom.agents.embedded.labels import Labels
+from threatloom.agents.embedded.names import listed
 from threatloom.agents.embedded.phrases import Inflector, certainty, plain_wordings, spell
 from threatloom.agents.embedded.tags import OUTSIDE, best_mentions
 from threatloom.agents.embedded.words import Floats, Ints, Words
@@ -24,10 +25,10 @@ SURE_PHRASE, SURE_MEANING, LIKELY_MEANING = 0.6, 0.85, 0.45
 class Tuning:
     """Set together on the validation split; see the model card."""
 
-    style: float = 1.3  # 0: the labelling guide's choice of facts; 1: CTINexus's analysts'
-    eagerness: float = 0.5  # for mentions
-    weakest_link: float = 0.12  # a pair below this is not even a candidate
-    weakest_fact: float = 0.25  # a candidate below this may only serve as a bridge
+    style: float = 0.6  # 0: the labelling guide's choice of facts; 1: CTINexus's analysts'
+    eagerness: float = 2.0  # for mentions
+    weakest_link: float = 0.08  # a pair below this is not even a candidate
+    weakest_fact: float = 0.15  # a candidate below this may only serve as a bridge
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class Reader:
         states, attention = self._encoder([words.tokens])
         pooling, style = words.pooling(), np.array(tuning.style, np.float32)
         vectors, tags = self._run("tagger", states=states[0], pooling=pooling, style=style)
-        spans = best_mentions(tags, words.sentences, tuning.eagerness)
+        spans = _trimmed(words, best_mentions(tags, words.sentences, tuning.eagerness))
         if not len(spans):
             return [], []
         covered = coverage(spans, len(words))
@@ -119,9 +120,18 @@ class Reader:
         meaning, plain = self.labels.meanings[best], plain_wordings()
         if meanings.max() < (SURE_MEANING if meaning == "alias-of" else LIKELY_MEANING):
             return phrase, sure, "other", False
-        if sure < SURE_PHRASE and meanings.max() >= SURE_MEANING and meaning in plain:
+        unfit = sure < SURE_PHRASE or (meaning == "alias-of" and " " not in phrase)  # "aka"
+        if unfit and meanings.max() >= SURE_MEANING and meaning in plain:
             phrase, sure = plain[meaning][inverse], float(meanings.max())
         return phrase, sure, meaning, bool(inverse)
+
+
+def _trimmed(words: Words, spans: Ints) -> Ints:
+    """No mention ends in a word that needs another after it, as "people who had" does."""
+    for span in spans:
+        while span[1] > span[0] and words.between(span[1], span[1]) in listed("dangling"):
+            span[1] -= 1
+    return spans
 
 
 def _mentions(

@@ -26,7 +26,7 @@ OUTCOMES = ("asserted", "hedged", "denied", "reversed", "unstated")
 ASSERTED, HEDGED, DENIED, REVERSED, UNSTATED = range(5)
 HEAD = "head.safetensors"
 BATCH_TOKENS = 640
-WEAKEST = 0.5  # the calibrated confidence that a fact needs; see the model card
+WEAKEST = 0.6  # the confidence that a fact needs; the model card shows how it was set
 
 
 def calibration_inputs(outcomes: Floats, proposed: float | None) -> Floats:

@@ -14,7 +14,7 @@ from threatloom.agents.embedded.features import coverage, pair_features, place_f
 from threatloom.agents.embedded.labels import MODALITIES, Labels
 from threatloom.agents.embedded.phrases import Inflector
 from threatloom.agents.embedded.tags import OUTSIDE, best_mentions, tags_of
-from threatloom.agents.embedded.words import Ints
+from threatloom.agents.embedded.words import UNKNOWN_TOKEN, Ints
 from threatloom.training.embedded.deberta import Encoder
 from threatloom.training.embedded.examples import (
     Example,
@@ -28,14 +28,23 @@ from threatloom.training.embedded.passages import Statement
 
 Losses = dict[str, Tensor]
 STYLES = {"ctinexus": 1.0, "written-news": 0.5}
-WEIGHTS = {"tag": 0.7, "category": 0.5, "hint": 0.25, "antecedent": 0.7, "link": 1.5}
+WEIGHTS = {"tag": 0.7, "category": 0.6, "hint": 0.6, "antecedent": 0.7, "link": 1.5}
 WEIGHTS |= {"meaning": 0.6, "modality": 1.0, "phrase": 0.3}
 MODALITY_WEIGHTS = (1.0, 3.0, 5.0)  # hedges and denials are rare, and costly to miss
+MASKED_SHARE = 0.03
 TYPICAL_TOKENS = 40  # losses are sums; this keeps the gradient's scale near 1
 
 
 def _spans(mentions: Sequence[Mention]) -> Ints:
     return np.array([(m.first, m.last) for m in mentions], np.int64).reshape(-1, 2)
+
+
+def _masked(tokens: Ints) -> Ints:
+    """Hide a few tokens, so that a passage seen again cannot simply be remembered."""
+    hidden = [n for n in range(1, len(tokens) - 1) if random.random() < MASKED_SHARE]
+    tokens = tokens.copy()
+    tokens[hidden] = UNKNOWN_TOKEN
+    return tokens
 
 
 def _with_proposals(labelled: list[Mention], proposed: Ints) -> list[Mention]:
@@ -80,7 +89,7 @@ class ExtractorNetwork(nn.Module):
         self.hint_numbers = {hint: number for number, hint in enumerate(labels.hints)}
 
     def forward(self, batch: Sequence[Example]) -> Losses:
-        states, watched = self.encoder([example.words.tokens for example in batch])
+        states, watched = self.encoder([_masked(example.words.tokens) for example in batch])
         by_example = zip(*(layer.unbind(1) for layer in watched), strict=True)
         totals: Losses = {}
         # The heads stay in float32: their shapes vary too much for bfloat16 kernels to pay.

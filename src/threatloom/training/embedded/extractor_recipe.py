@@ -20,10 +20,9 @@ from threatloom.training.embedded.extractor import ExtractorNetwork
 from threatloom.training.embedded.fitting import batches, fit
 from threatloom.training.embedded.passages import Passage, swap_names
 
-RATE, BATCH_TOKENS, FULL_EPOCHS = 8e-4, 360, 4
+RATE, BATCH_TOKENS, FULL_EPOCHS = 8e-4, 360, 3
 FINISHING_RATE = 3e-4
-SECOND_ROUND = "r"  # ids of the passages chosen where an earlier model was unsure or the set thin
-SWAPPED_SHARE = 0.4
+SWAPPED_SHARE = 0.5
 NAMED_SENTENCES = 300
 
 
@@ -53,6 +52,7 @@ class ExtractorRecipe:
 
     def network(self, labels: Labels | None = None) -> ExtractorNetwork:
         torch.manual_seed(0)
+        random.seed(0)
         inflector = Inflector(self.tokenizer)
         examples = (example_of(passage, self.tokenizer) for passage in self._training())
         labels = labels or labels_of(list(examples), inflector)
@@ -71,9 +71,8 @@ class ExtractorRecipe:
         """A gentler pass that ends on CTINexus. Unless `validating`, nothing is held out."""
         passages = [p for p in self.passages if not (validating and corpus.is_held_out(p))]
         analysts = [p for p in passages if p.source == "ctinexus"]
-        hard = [p for p in passages if p.id.startswith(SECOND_ROUND)]
         written = [p for p in passages if p.source.startswith("written")]
-        steps = self._epoch(hard + analysts + written[::2], FULL_EPOCHS + 1)
+        steps = self._epoch(analysts + written[::3] + passages[::12], FULL_EPOCHS + 1)
         steps += self._epoch(analysts + written[1::6], FULL_EPOCHS + 2)
         name = "extractor-validating.pt" if validating else "extractor-finished.pt"
         fit(network, steps, FINISHING_RATE, self.work / name)

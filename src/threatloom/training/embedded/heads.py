@@ -38,7 +38,7 @@ class Tagger(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.width = width
-        self.project = nn.Sequential(nn.Dropout(0.1), nn.Linear(width, WORD), nn.LayerNorm(WORD))
+        self.project = nn.Sequential(nn.Dropout(0.2), nn.Linear(width, WORD), nn.LayerNorm(WORD))
         self.style = nn.Parameter(torch.randn(WORD) * 0.3)
         self.tag = _mlp(3 * WORD, 192, 5)
 
@@ -82,7 +82,7 @@ class Linker(nn.Module):
         super().__init__()
         self.width = _table(LONGEST_MENTION, MENTION)
         self.span = nn.Linear(3 * WORD, MENTION)
-        self.mention = nn.Sequential(nn.GELU(), nn.LayerNorm(MENTION), nn.Dropout(0.1))
+        self.mention = nn.Sequential(nn.GELU(), nn.LayerNorm(MENTION), nn.Dropout(0.2))
         self.category = nn.Linear(MENTION, len(labels.categories))
         self.hint = nn.Linear(MENTION, len(labels.hints))
         self.ends = nn.Linear(MENTION, 4 * PAIR)
