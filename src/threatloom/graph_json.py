@@ -1,7 +1,7 @@
 """The versioned JSON format of a graph."""
 
 import json
-from dataclasses import is_dataclass
+from dataclasses import is_dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -59,6 +59,10 @@ def _fault(graph: Graph) -> str | None:
     """The first way in which a graph of the right shape is not grounded."""
     if len(graph.by_id) < len(graph.entities):
         return "two entities share an id"
+    if len({fact.id for fact in graph.facts}) < len(graph.facts):
+        return "two facts share an id"
+    if nameless := next((e.id for e in graph.entities if not e.name.strip()), None):
+        return f"{nameless} has no name"
     items = [(e.id, e.mentions) for e in graph.entities] + [(f.id, f.evidence) for f in graph.facts]
     for id_, spans in items:
         if not spans or not all(0 <= s.start < s.end <= len(graph.report.text) for s in spans):
@@ -96,7 +100,8 @@ def from_dict(data: Any, source: str = "graph") -> Graph:
         raise ThreatloomError(f"{source}: {place}: {first['msg']}.") from error
     if fault := _fault(graph):
         raise ThreatloomError(f"{source}: {fault}.")
-    return graph
+    entities = (replace(e, mentions=tuple(sorted(e.mentions))) for e in graph.entities)
+    return replace(graph, entities=tuple(entities))
 
 
 def from_json(content: str | bytes, source: str = "graph") -> Graph:

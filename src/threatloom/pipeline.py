@@ -16,6 +16,15 @@ from threatloom.stages.typing import assign_types
 from threatloom.stages.verify import verify
 
 
+def _reopened(graph: Graph, stage: Stage) -> Graph:
+    """Without the gaps that running `stage` again can fill. Unverified facts need extracting."""
+    redone = {"extract": STAGES[1:], "verify": ()}.get(stage, (stage,))
+    prefixes = tuple(f"{name}: " for name in redone)
+    return replace(
+        graph, incomplete=tuple(g for g in graph.incomplete if not g.startswith(prefixes))
+    )
+
+
 @dataclass(frozen=True)
 class Pipeline:
     """Build it once and run it on many reports: models load on first use and are kept."""
@@ -51,10 +60,9 @@ class Pipeline:
             )
         for stage in STAGES[STAGES.index(first) : STAGES.index(last) + 1]:
             progress(stage, 0, 1)
-            # A gap that this stage left in an earlier run is open again only if it recurs.
-            gaps = tuple(gap for gap in graph.incomplete if not gap.startswith(f"{stage}: "))
-            graph = self._run_stage(stage, replace(graph, incomplete=gaps), progress)
-            graph = replace(graph, stage=stage, warnings=tuple(dict.fromkeys(graph.warnings)))
+            done = self._run_stage(stage, _reopened(graph, stage), progress)
+            warnings, rejected = dict.fromkeys(done.warnings), dict.fromkeys(done.rejected)
+            graph = replace(done, stage=stage, warnings=(*warnings,), rejected=(*rejected,))
         return graph
 
     def _run_stage(self, stage: Stage, graph: Graph, progress: Progress) -> Graph:

@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -121,3 +122,13 @@ def test_the_summary_shows_markup_and_escapes_as_text():
     names = {"Heron": "threat actor", "NEWT": "malware"}
     show_summary(graph(text, names, [("Heron", "used", "NEWT", 0)]), console)
     assert "Heron used [bold]NEWT\ufffd[2J." in console.export_text()
+
+
+def test_only_extracting_again_fills_a_gap_that_the_verifier_left():
+    partial = replace(threatloom.extract(SHORT), incomplete=("verify: timed out",))
+    assert threatloom.rerun(partial, "verify").incomplete == partial.incomplete
+    assert threatloom.rerun(partial, "extract").incomplete == ()
+
+
+def test_curating_again_changes_nothing():
+    assert threatloom.rerun(example(), "curate") == example()

@@ -43,6 +43,8 @@ def test_a_graph_saved_on_windows_opens(tmp_path, encoding):
     [
         (lambda data: data.update(format=2), "graph format 2"),
         (lambda data: data.pop("format"), "not a Threatloom graph"),
+        (lambda data: data["facts"].append(data["facts"][0]), "two facts share an id"),
+        (lambda data: data["entities"][0].update(name=" "), "has no name"),
         (lambda data: data["entities"].pop(), "not in the graph"),
         (lambda data: data["facts"][0].update(evidence=[]), "has no span"),
         (lambda data: data["facts"][0]["evidence"][0].update(end=999), "outside the report"),

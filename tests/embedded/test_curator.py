@@ -85,3 +85,31 @@ def test_a_description_is_no_alias_of_an_identifier():
     alias = ("critical vulnerability", "is tracked as", "CVE-2099-1000", 0, {"meaning": "alias-of"})
     result = curated("The critical vulnerability is CVE-2099-1000.", names, [alias])
     assert [entity.aliases for entity in result.entities] == [(), ()]
+
+
+@pytest.mark.parametrize(
+    "text, names, subject",
+    [
+        ("Heron hit X. Later a Baltic crew came. The group stole plans.", ["Baltic crew"], "group"),
+        ("Heron hit X. It was seen that hackers stole plans.", [], "hackers"),
+        ("Heron hit X. The Hacking Crew stole plans.", [], "Hacking Crew"),
+    ],
+)
+def test_another_party_s_deed_is_not_pinned_on_the_last_name(text, names, subject):
+    entities = dict.fromkeys(["Heron", subject, *names], ACTOR) | {"plans": "information"}
+    result = curated(text, entities, [(subject, "stole", "plans", -1)])
+    assert statements(result) == {(subject, "stole", "plans")}
+
+
+def test_different_kinds_of_malware_stay_apart():
+    text = "NEWT Loader drops NEWT Ransomware. LARK is a loader. The wiper erases disks."
+    entities = dict.fromkeys(["NEWT Loader", "NEWT Ransomware", "LARK", "wiper"], "malware")
+    facts = [("NEWT Loader", "drops", "NEWT Ransomware", 0), ("wiper", "erases", "disks", 2)]
+    result = curated(text, entities | {"disks": "infrastructure"}, facts)
+    assert statements(result) == {fact[:3] for fact in facts}
+
+
+def test_an_unresolved_pronoun_takes_no_name_with_it():
+    alias = ("It", "is also known as", "Stoat", 0, {"meaning": "alias-of"})
+    result = curated("It is also known as Stoat.", {"It": ACTOR, "Stoat": ACTOR}, [alias])
+    assert [(entity.name, entity.aliases) for entity in result.entities] == [("Stoat", ())]

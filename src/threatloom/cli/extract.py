@@ -103,7 +103,7 @@ def extract(
                 pipeline = pipeline or Pipeline.from_settings(settings)
                 graph = pipeline.run(graph, last=until, progress=progress)
             complete &= _deliver(graph, format, destination)
-        except UsageError:
+        except (UsageError, BrokenPipeError):
             raise
         except ThreatloomError as error:
             tell(error)

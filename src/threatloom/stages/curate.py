@@ -1,17 +1,16 @@
 """One node for each thing and one edge for each fact, over the whole report."""
 
-import re
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
+from threatloom.agents.identities import Identities
 from threatloom.agents.roles import Curator, Merge, Verifier
 from threatloom.graph import Entity, Fact, Graph, Rejected, fact_id
 from threatloom.groups import Groups
 from threatloom.stages.merging import merged_entity, without_repeats
 from threatloom.stages.verify import add_verified
 
-_NUMBERED = re.compile(r"\b([a-z]{1,12})[ -]?(\d+(?:[-.]\d+)*)\b")
 # Between the same two things, facts with one of these meanings say the same in any words.
 _EXACT_MEANINGS = frozenset(
     {"uses", "targets", "exploits", "delivers", "attributed-to", "authored-by", "variant-of"}
@@ -21,29 +20,18 @@ _EXACT_MEANINGS = frozenset(
 SURE_NAME = 0.6  # a name in no fact stays in the graph from this confidence up
 
 
-def _identifiers(entity: Entity) -> dict[str, str]:
-    """What makes a thing unique in each series: its CVE, its number as an APT, its address."""
-    names = " ".join((entity.name, *entity.aliases)).casefold()
-    by_rule = entity.indicator or entity.origin in ("indicators", "techniques")
-    if by_rule and not names.startswith("cve-"):  # a flaw may have a nickname; an address has none
-        return {"itself": entity.id}
-    return dict(_NUMBERED.findall(names)) | {"itself": "a name"}
-
-
 def _merge_entities(graph: Graph, merges: Sequence[Merge]) -> tuple[Graph, Groups]:
-    same, refused = Groups(), []
-    identifiers = {entity.id: _identifiers(entity) for entity in graph.entities}
-    aliases: dict[str, list[str]] = defaultdict(list)
+    same, refused, names = Identities(graph.entities), [], []
     for merge in merges:
-        keep, absorb = same.find(merge.keep), same.find(merge.absorb)
-        ours, theirs = identifiers[keep], identifiers[absorb]
-        names = [graph.by_id[end].name for end in (merge.keep, merge.absorb)]
-        if any(ours[series] != theirs[series] for series in ours.keys() & theirs.keys()):
+        ends = [graph.by_id[end] for end in (merge.keep, merge.absorb)]
+        if not same.merge(merge.keep, merge.absorb):
             reason = "their identifiers differ, so they were not merged"
-            refused.append(Rejected("curate", reason, names[0], "is the same as", names[1]))
-        elif same.join(keep, absorb):
-            ours.update(theirs)
-            aliases[keep] += aliases.pop(absorb, []) + names * merge.alias
+            refused.append(Rejected("curate", reason, ends[0].name, "is the same as", ends[1].name))
+        elif merge.alias:
+            names += ends
+    aliases: dict[str, list[str]] = defaultdict(list)
+    for entity in names:
+        aliases[same.find(entity.id)].append(entity.name)
     members: dict[str, list[Entity]] = defaultdict(list)
     for entity in sorted(graph.entities, key=lambda entity: same.find(entity.id) != entity.id):
         members[same.find(entity.id)].append(entity)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from threatloom.agents.embedded import names
 from threatloom.agents.embedded.extractor import WEAK
+from threatloom.agents.identities import Identities
 from threatloom.agents.roles import Curation, Merge
 from threatloom.graph import Entity, Fact, Graph, Span, entity_id, fact_id
 from threatloom.groups import Groups
@@ -63,26 +64,39 @@ def _spellings(graph: Graph) -> Iterator[Merge]:
             alike[entity.category, re.sub(r"(?<=\D)[ -]|[ -](?=\D)", "", core)].append(entity)
     for group in alike.values():
         keep = max(group, key=_prominence)
-        if names.is_proper(keep.name):
+        kinds = {kind for entity in group for kind in names.kinds(entity.name)}
+        if names.is_proper(keep.name) and len(kinds) <= 1:  # "X Loader" is not "X Ransomware"
             yield from (Merge(keep.id, e.id, alias=False) for e in group if e is not keep)
 
 
+def _opening(text: str, entity: Entity) -> list[str]:
+    """The two words before an entity's first mention, and that mention's first."""
+    at = entity.mentions[0].start
+    return names.words_of(text[max(at - 30, 0) : at])[-2:] + names.words_of(entity.name)[:1]
+
+
+def _is_definite(text: str, entity: Entity) -> bool:
+    *before, first = _opening(text, entity) or [""]
+    after_determiner = set(before[-1:]) & names.listed("determiners") - {"that"}  # "saw that …"
+    return bool(after_determiner) or first in names.listed("determiners")
+
+
 class _Antecedents:
-    """The named actors, malware and flaws that a bare description could refer back to."""
+    """The actors, malware and flaws that a bare description could refer back to."""
 
     def __init__(self, graph: Graph, same: Groups) -> None:
-        self._text = graph.report.text
-        self._named: dict[str, list[tuple[Span, str]]] = defaultdict(list)
+        self._graph = graph
+        self._mentions: dict[str, list[tuple[Span, str]]] = defaultdict(list)
         for entity in graph.entities:
-            named = names.is_proper(entity.name) and not names.is_vague(
-                entity.name, entity.category
-            )
-            if named and entity.category in _FOLDED:
-                owner = same.find(entity.id)
-                self._named[entity.category] += [(span, owner) for span in entity.mentions]
-        for mentions in self._named.values():
+            vague = names.is_vague(entity.name, entity.category)
+            if entity.category in _FOLDED and not (
+                vague and _is_definite(graph.report.text, entity)
+            ):
+                owner = same.find(entity.id)  # "a Chinese crew" is a rival, though it is no name
+                self._mentions[entity.category] += [(span, owner) for span in entity.mentions]
+        for mentions in self._mentions.values():
             mentions.sort()
-        self._leaders = {c: list(self._leading(mentions)) for c, mentions in self._named.items()}
+        self._leaders = {c: list(self._leading(found)) for c, found in self._mentions.items()}
 
     @staticmethod
     def _leading(mentions: list[tuple[Span, str]]) -> Iterator[str | None]:
@@ -93,19 +107,17 @@ class _Antecedents:
             yield owner if counts[owner] >= DOMINANT * total else None
 
     def of(self, description: Entity) -> str | None:
-        """The one name that fits. Where two could, a missing link is better than a wrong one."""
-        at = description.mentions[0].start
-        opening = names.words_of(self._text[max(at - 12, 0) : at])[-1:]
-        if not set(opening + names.words_of(description.name)) & names.listed("determiners"):
-            return None
-        mentions = self._named[description.category]
+        """The one thing that fits. Where two could, a missing link is better than a wrong one."""
+        at, mentions = description.mentions[0].start, self._mentions[description.category]
         before = bisect_left(mentions, (Span(at, at), ""))
         if not before:
             return None
         recent = mentions[bisect_left(mentions, (Span(at - RECENT, 0), "")) : before]
         latest, owner = mentions[before - 1]
-        since = names.words_of(self._text[max(latest.end, at - RECENT) : at])
-        if names.listed("new subject").intersection(since[-40:]):
+        since = names.words_of(self._graph.report.text[max(latest.end, at - RECENT) : at])
+        known = self._graph.by_id[owner]
+        fits = names.kinds(description.name) <= names.kinds(f"{known.name} {known.hint}")
+        if not fits or names.listed("new subject").intersection(since[-40:]):
             return None
         if len({owner for _, owner in recent}) == 1:
             return owner
@@ -113,13 +125,17 @@ class _Antecedents:
 
 
 def _descriptions(graph: Graph, same: Groups) -> Iterator[Merge]:
-    """Fold "the group" into its name or, failing that, into the first "group" that had none."""
-    antecedents = _Antecedents(graph, same)
-    nameless: dict[tuple[str, str], str] = {}
+    """Fold "the group" into what it refers to or, failing that, into the last "group"."""
+    antecedents, text = _Antecedents(graph, same), graph.report.text
+    nameless: dict[tuple[str, ...], str] = {}
     for entity in sorted(graph.entities, key=lambda entity: entity.mentions[0]):
         if names.is_vague(entity.name, entity.category) and not names.is_pronoun(entity.name):
-            key = entity.category, "".join(names.words_of(entity.name)[-1:])
-            keep = antecedents.of(entity) or nameless.setdefault(key, entity.id)
+            key = entity.category, *names.words_of(entity.name)[-1:]
+            keep = antecedents.of(entity) if _is_definite(text, entity) else None
+            if keep is None:
+                if set(_opening(text, entity)) & (names.listed("new subject") | {"a", "an"}):
+                    nameless[key] = entity.id
+                keep = nameless.setdefault(key, entity.id)
             if keep != entity.id:
                 yield Merge(keep, entity.id, alias=False)
 
@@ -157,12 +173,12 @@ def _bridges(graph: Graph, same: Groups) -> Iterator[Fact]:
 
 class EmbeddedCurator:
     def curate(self, graph: Graph) -> Curation:
-        same, merges = Groups(), [*_stated_aliases(graph), *_spellings(graph)]
+        same, merges = Identities(graph.entities), [*_stated_aliases(graph), *_spellings(graph)]
         for merge in merges:
-            same.join(merge.keep, merge.absorb)
+            same.merge(merge.keep, merge.absorb)
         for merge in list(_descriptions(graph, same)):
             merges.append(merge)
-            same.join(merge.keep, merge.absorb)
+            same.merge(merge.keep, merge.absorb)
         unresolved = "a pronoun whose antecedent was not found"
         drops = {e.id: unresolved for e in graph.entities if names.is_pronoun(e.name)}
         return Curation(merges, list(_bridges(graph, same)), drops=drops)

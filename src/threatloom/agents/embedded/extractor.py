@@ -51,6 +51,7 @@ class _Candidate:
     link: Link
     evidence: Span
     confidence: float
+    flaw: str | None
 
     @property
     def modality(self) -> str:
@@ -59,7 +60,11 @@ class _Candidate:
     @property
     def claim(self) -> tuple[str, ...]:
         ends = self.subject, self.object
-        return (self.link.meaning, *(ends[::-1] if self.link.inverse else ends))
+        vague = self.link.meaning in ("other", "can")
+        return (
+            self.link.phrase if vague else self.link.meaning,
+            *(ends[::-1] if self.link.inverse else ends),
+        )
 
 
 @dataclass
@@ -78,16 +83,22 @@ class _Findings:
         owners = [self._owner(number, spans, mentions) for number in range(len(mentions))]
         for span, (owner, _) in zip(spans, owners, strict=True):
             self.owners.setdefault(span, owner)
-        best: dict[tuple[frozenset[str], Span], _Candidate] = {}
+        stated: set[tuple[frozenset[str], int]] = set()
         for link in sorted(links, key=lambda link: -link.confidence):
             (subject, sure), (object_, also_sure) = owners[link.subject], owners[link.object]
             first, last = sorted(mentions[end].sentence for end in (link.subject, link.object))
             evidence = Span(sentences[first].start, sentences[last].end)
-            if subject != object_ and link.phrase:
-                confidence = link.confidence * min(sure, also_sure)
-                candidate = _Candidate(subject, object_, link, evidence, confidence)
-                best.setdefault((frozenset((subject, object_)), sentences[last]), candidate)
-        self.candidates += best.values()
+            pair, flaw = (frozenset((subject, object_)), last), None
+            if subject == object_:
+                flaw = "its two ends are one entity"
+            elif not link.phrase:
+                flaw = "no phrase was found for it"
+            elif pair in stated:
+                flaw = "the sentence has a surer fact between the same two"
+            else:
+                stated.add(pair)
+            confidence = link.confidence * min(sure, also_sure)
+            self.candidates.append(_Candidate(subject, object_, link, evidence, confidence, flaw))
 
     def _owner(self, number: int, spans: list[Span], mentions: list[Mention]) -> tuple[str, float]:
         """Follow antecedents to a name, or to a mention that an earlier chunk has settled."""
@@ -169,14 +180,18 @@ class EmbeddedExtractor:
     def _sift(self, graph: Graph, candidates: list[_Candidate]) -> Extraction:
         denials = defaultdict(list)
         for candidate in candidates:
-            if candidate.modality == "denied":
+            sure = candidate.confidence >= self.tuning.weakest_fact and not candidate.flaw
+            if sure and candidate.modality == "denied":
                 denials[candidate.claim].append(candidate.evidence.start)
         facts: list[Fact] = []
         rejected: list[Rejected] = []
         for candidate in candidates:
             fact, at = _fact(candidate, graph.by_id), candidate.evidence.start
             # A claim is often quoted in one sentence and refuted in the next.
-            if any(abs(at - denial) < CHUNK for denial in denials[candidate.claim]):
+            refuted = any(abs(at - denial) < CHUNK for denial in denials[candidate.claim])
+            if candidate.flaw:
+                rejected.append(graph.rejection(fact, "extract", candidate.flaw))
+            elif refuted or candidate.modality == "denied":
                 rejected.append(graph.rejection(fact, "extract", DENIED))
             elif graph.by_id[fact.subject].category == TIME:
                 rejected.append(graph.rejection(fact, "extract", "its subject is a date"))

@@ -38,10 +38,20 @@ def core(name: str, category: str) -> str:
 
 def is_vague(name: str, category: str) -> bool:
     """Whether a mention, such as "the group", could stand for anything of its category."""
-    return is_pronoun(name) or (not core(name, category) and not name.isupper())
+    like_a_name = name.isupper() or (" " in name and name.istitle())  # "Hacking Team"
+    return is_pronoun(name) or not (core(name, category) or like_a_name)
+
+
+def kinds(text: str) -> set[str]:
+    """The specific kinds of malware that a name or a hint speaks of."""
+    return set(words_of(text)) & listed("kinds")
 
 
 def is_proper(name: str) -> bool:
     """Whether a name is capitalised or numbered all through, but for its linking words."""
     words = [word for word in name.split() if word not in ("of", "and", "for", "the", "&")]
-    return bool(words) and not any(w.islower() and not re.search(r"[\d._]", w) for w in words)
+    return (
+        bool(words)
+        and not is_pronoun(name)
+        and not any(w.islower() and not re.search(r"[\d._]", w) for w in words)
+    )

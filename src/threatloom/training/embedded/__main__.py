@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -54,8 +55,10 @@ def main() -> None:
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     options.work.mkdir(parents=True, exist_ok=True)
     places = options.data, options.labels, options.work, base_tokenizer()
-    train_extractor(ExtractorRecipe(*places), options.output, options.validating)
-    train_verifier(VerifierRecipe(*places), options.output)
+    draft = options.work / "weights"
+    train_extractor(ExtractorRecipe(*places), draft, options.validating)
+    train_verifier(VerifierRecipe(*places), draft)
+    shutil.copytree(draft, options.output, dirs_exist_ok=True)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import random
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 from threatloom.errors import ThreatloomError
 from threatloom.training.embedded.passages import Passage, Statement, Thing
 
+log = logging.getLogger(__name__)
 Row = dict[str, Any]
 # The labelling guide's types whose own names would not be plain words.
 _CATEGORIES = {
@@ -100,7 +102,11 @@ def _passage(row: Row, text: str) -> Passage:
 
 def labelled_passages(data: Path, labels: Path) -> list[Passage]:
     texts = source_texts(data)
-    files = [*data.glob("model-labelled/passages.jsonl"), *sorted(labels.glob("passages/*.jsonl"))]
+    if not (ours := sorted(labels.glob("passages/*.jsonl"))):
+        raise ThreatloomError(f"{labels}: holds no labelled passages; run this in a checkout.")
+    files = [*data.glob("model-labelled/passages.jsonl"), *ours]
+    if files == ours:
+        log.warning("%s has no model-labelled/passages.jsonl; training without those.", data)
     return [_passage(row, text_of(row, texts)) for path in files for row in read_rows(path)]
 
 

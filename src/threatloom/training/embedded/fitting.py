@@ -11,6 +11,8 @@ from typing import TypeVar
 import torch
 from torch import nn
 
+from threatloom.errors import ThreatloomError
+
 Item = TypeVar("Item")
 log = logging.getLogger(__name__)
 CHECKPOINT_STEPS = 100
@@ -38,6 +40,10 @@ def fit(network: nn.Module, steps: Sequence[object], rate: float, checkpoint: Pa
     done = 0
     if checkpoint.exists():
         saved = torch.load(checkpoint)
+        if saved.get("steps", len(steps)) != len(steps):
+            raise ThreatloomError(
+                f"{checkpoint}: was made from other data. Delete it to start again."
+            )
         network.load_state_dict(saved["network"])
         optimiser.load_state_dict(saved["optimiser"])
         done = saved["done"]
@@ -56,7 +62,7 @@ def fit(network: nn.Module, steps: Sequence[object], rate: float, checkpoint: Pa
         running.update({name: loss.item() for name, loss in losses.items()})
         if step % CHECKPOINT_STEPS == 0 or step == len(steps):
             state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
-            torch.save(state | {"done": step}, checkpoint.with_suffix(".part"))
+            torch.save(state | {"done": step, "steps": len(steps)}, checkpoint.with_suffix(".part"))
             checkpoint.with_suffix(".part").replace(checkpoint)
             figures = " ".join(f"{k} {v / CHECKPOINT_STEPS:.3f}" for k, v in running.items())
             log.info("%d/%d %.0fs %s", step, len(steps), time.monotonic() - started, figures)
