@@ -132,3 +132,11 @@ def test_only_extracting_again_fills_a_gap_that_the_verifier_left():
 
 def test_curating_again_changes_nothing():
     assert threatloom.rerun(example(), "curate") == example()
+
+
+@pytest.mark.parametrize("bullet", ["- ", "• ", ""])
+def test_each_item_of_a_list_gives_its_fact(bullet):
+    tools = ["Mimikatz", "AnyDesk", "PsExec", "Rclone"]
+    text = "Copper Heron uses the following tools:\n" + "\n".join(bullet + tool for tool in tools)
+    found = {claim[2] for claim in claims(threatloom.extract_text(text)) if claim[1] == "uses"}
+    assert found >= set(tools)

@@ -113,3 +113,19 @@ def test_an_unresolved_pronoun_takes_no_name_with_it():
     alias = ("It", "is also known as", "Stoat", 0, {"meaning": "alias-of"})
     result = curated("It is also known as Stoat.", {"It": ACTOR, "Stoat": ACTOR}, [alias])
     assert [(entity.name, entity.aliases) for entity in result.entities] == [("Stoat", ())]
+
+
+@pytest.mark.parametrize(
+    "title, subject",
+    [
+        ("Heron robs banks", "Heron operators"),
+        ("A suspected Heron raid", "attackers"),
+        ("Banks", "attackers"),
+    ],
+)
+def test_the_attackers_are_the_actor_of_the_title_unless_it_is_in_doubt(title, subject):
+    text = f"The attackers used NEWT. {PAGES}Heron operators are careful."
+    names = {"attackers": ACTOR, "Heron operators": ACTOR, "NEWT": "malware"}
+    known = graph(text, names, [("attackers", "used", "NEWT", 0)])
+    known = replace(known, report=replace(known.report, title=title))
+    assert statements(curate(known, EmbeddedCurator(), Judge())) == {(subject, "used", "NEWT")}

@@ -21,7 +21,9 @@ _SORTS = (  # categories that two names of one thing are often given
     {"vulnerability", "exploit target"},
     {"tool", "infrastructure"},
 )
-_FOLDED = ("threat actor", "malware", "vulnerability")
+_PEOPLE = re.compile(r"(?:an|ese|ish|i)$")  # "Russian hackers" is no name
+ACTOR = "threat actor"
+_FOLDED = (ACTOR, "malware", "vulnerability")
 
 
 def _prominence(entity: Entity) -> tuple[bool, bool, int, int]:
@@ -81,6 +83,10 @@ def _is_definite(text: str, entity: Entity) -> bool:
     return bool(after_determiner) or first in names.listed("determiners")
 
 
+def _is_new(text: str, entity: Entity) -> bool:
+    return bool(names.listed("indefinite").intersection(_opening(text, entity)))
+
+
 class _Antecedents:
     """The actors, malware and flaws that a bare description could refer back to."""
 
@@ -97,6 +103,19 @@ class _Antecedents:
         for mentions in self._mentions.values():
             mentions.sort()
         self._leaders = {c: list(self._leading(found)) for c, found in self._mentions.items()}
+        title = names.words_of(graph.report.title or "")
+        self._doubted = bool(names.listed("doubt").intersection(title))
+        owners = {owner for _, owner in self._mentions[ACTOR]}
+        self._named = {owner for owner in owners if self._name(owner)}
+        titled = [o for o in self._named if f" {self._name(o)} " in f" {' '.join(title)} "]
+        self._titled = titled[0] if len(titled) == 1 else None
+
+    def _name(self, actor: str) -> str:
+        """The proper name in "Carbanak attackers"; empty for "a Chinese crew"."""
+        name = self._graph.by_id[actor].name
+        core = names.core(name, ACTOR)
+        proper = names.is_proper(" ".join(name.split()[: len(core.split())]))
+        return core if proper and not (core != name.casefold() and _PEOPLE.search(core)) else ""
 
     @staticmethod
     def _leading(mentions: list[tuple[Span, str]]) -> Iterator[str | None]:
@@ -106,22 +125,33 @@ class _Antecedents:
             counts[owner] += 1
             yield owner if counts[owner] >= DOMINANT * total else None
 
+    def _is_other_party(self, span: Span, actor: str) -> bool:
+        """Whether a mention is of someone other than the title's actor, unlike bare "criminals"."""
+        entity, titled = self._graph.by_id[actor], self._graph.by_id[self._titled or ""]
+        bare = names.is_vague(entity.name, ACTOR) and not _is_new(self._graph.report.text, entity)
+        later = span > titled.mentions[0] and not bare
+        return entity is not titled and (actor in self._named or later)
+
     def of(self, description: Entity) -> str | None:
         """The one thing that fits. Where two could, a missing link is better than a wrong one."""
         at, mentions = description.mentions[0].start, self._mentions[description.category]
         before = bisect_left(mentions, (Span(at, at), ""))
+        recent = mentions[bisect_left(mentions, (Span(at - RECENT, 0), "")) : before]
+        rivals, text = {owner for _, owner in recent}, self._graph.report.text
+        since = names.words_of(text[max(recent[-1][0].end if recent else 0, at - 250) : at])
+        actor = description.category == ACTOR
+        # In a report on a "suspected" actor, "the attackers" are not yet that actor.
+        if names.listed("new subject").intersection(since) or (actor and self._doubted):
+            return None
+        if actor and self._titled and not any(self._is_other_party(*other) for other in recent):
+            return self._titled
         if not before:
             return None
-        recent = mentions[bisect_left(mentions, (Span(at - RECENT, 0), "")) : before]
-        latest, owner = mentions[before - 1]
-        since = names.words_of(self._graph.report.text[max(latest.end, at - RECENT) : at])
+        owner = mentions[before - 1][1]
         known = self._graph.by_id[owner]
-        fits = names.kinds(description.name) <= names.kinds(f"{known.name} {known.hint}")
-        if not fits or names.listed("new subject").intersection(since[-40:]):
+        if not names.kinds(description.name) <= names.kinds(f"{known.name} {known.hint}"):
             return None
-        if len({owner for _, owner in recent}) == 1:
-            return owner
-        return self._leaders[description.category][before - 1]
+        return owner if len(rivals) == 1 else self._leaders[description.category][before - 1]
 
 
 def _descriptions(graph: Graph, same: Groups) -> Iterator[Merge]:
@@ -133,7 +163,7 @@ def _descriptions(graph: Graph, same: Groups) -> Iterator[Merge]:
             key = entity.category, *names.words_of(entity.name)[-1:]
             keep = antecedents.of(entity) if _is_definite(text, entity) else None
             if keep is None:
-                if set(_opening(text, entity)) & (names.listed("new subject") | {"a", "an"}):
+                if _is_new(text, entity):
                     nameless[key] = entity.id
                 keep = nameless.setdefault(key, entity.id)
             if keep != entity.id:

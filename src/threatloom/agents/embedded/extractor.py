@@ -11,6 +11,7 @@ import numpy as np
 from threatloom.agents.embedded import names
 from threatloom.agents.embedded.encoder import Encoder, prepared_folder
 from threatloom.agents.embedded.labels import MODALITIES, Labels
+from threatloom.agents.embedded.passages import passages
 from threatloom.agents.embedded.published import (
     EXTRACTOR_BASE,
     EXTRACTOR_PLAN,
@@ -18,7 +19,6 @@ from threatloom.agents.embedded.published import (
     base_tokenizer,
 )
 from threatloom.agents.embedded.reader import Link, Mention, Reader, Tuning
-from threatloom.agents.embedded.words import Words, split_words
 from threatloom.agents.roles import Extraction, Progress, no_progress
 from threatloom.graph import (
     FALLBACK_ATTRIBUTE,
@@ -33,10 +33,9 @@ from threatloom.graph import (
     entity_id,
     fact_id,
 )
-from threatloom.read.chunks import chunks, is_prose
+from threatloom.read.chunks import chunks
 
 CHUNK, OVERLAP = 1400, 200  # characters; the training passages are about this long or shorter
-MOST_TOKENS = 512
 NEARBY = 60  # characters around a mention that may say what kind of thing it is
 PHRASE_WEIGHT = 0.3  # several phrases can be right, so doubt between them counts for little
 WEAK = "the extractor's confidence is too low"
@@ -173,8 +172,9 @@ class EmbeddedExtractor:
         parts = chunks(report.text, CHUNK, OVERLAP)
         for done, chunk in enumerate(parts):
             progress("extract", done, len(parts))
-            for sentences, fresh, words in _passages(report, chunk.sentences, chunk.fresh):
-                findings.add(sentences, *self.reader.read(words, self.tuning, fresh))
+            for passage in passages(report, chunk):
+                read = self.reader.read(passage.words, self.tuning, passage.fresh)
+                findings.add(passage.sentences, *read)
         return self._sift(Graph(report, tuple(findings.entities())), findings.candidates)
 
     def _sift(self, graph: Graph, candidates: list[_Candidate]) -> Extraction:
@@ -200,23 +200,3 @@ class EmbeddedExtractor:
             else:
                 facts.append(fact)
         return Extraction([e for e in graph.entities if e.category != TIME], facts, rejected)
-
-
-def _passages(
-    report: Report, sentences: Sequence[Span], fresh: int
-) -> Iterator[tuple[Sequence[Span], int, Words]]:
-    """A chunk as the network reads it: tables and code blanked out, and halved if too dense."""
-    prose = [n for n, sentence in enumerate(sentences) if is_prose(report.quote(sentence))]
-    kept, fresh = [sentences[n] for n in prose], sum(n < fresh for n in prose)
-    if fresh == len(kept):
-        return
-    text = ""
-    for sentence in kept:
-        text = text.ljust(sentence.start - kept[0].start) + report.quote(sentence)
-    words = split_words(base_tokenizer(), text, [s.start - kept[0].start for s in kept])
-    if len(words.tokens) > MOST_TOKENS and len(kept) > 1:
-        half = len(kept) // 2
-        yield from _passages(report, kept[:half], min(fresh, half))
-        yield from _passages(report, kept[half:], max(fresh - half, 0))
-    elif len(words):
-        yield kept, fresh, words
