@@ -57,17 +57,15 @@ def add(
     galaxies: options.Galaxies = None,
 ) -> None:
     """Extract reports into a workspace, new or old. Saved graphs go in as they are."""
-    from threatloom.read import find_sources
     from threatloom.workspace import Workspace
     from threatloom.workspace.batch import Batch
     from threatloom.workspace.crews import hire
+    from threatloom.workspace.folders import find_inputs
 
     typing = ontology, discovery, entity_threshold, predicate_threshold
     settings = Settings(*typing, llm, model, team, send_restricted, attack, galaxies)
     own = _own_files(workspace)
-    sources = [
-        s for s in find_sources(reports) if not s.path or os.path.realpath(s.path) not in own
-    ]
+    sources = [s for s in find_inputs(reports) if not s.path or os.path.realpath(s.path) not in own]
     counts: Counter[str] = Counter()
     outcomes = []
     with (

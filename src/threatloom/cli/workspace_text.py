@@ -31,7 +31,7 @@ def _marking(tlp: str | None) -> str | None:
 
 
 def _thing(thing: records.Thing) -> str:
-    about = _listed(thing.kind, counted(thing.reports, "report"))
+    about = _listed(thing.kind, f"{counted(thing.reports, 'report')}: {thing.found_in}")
     return f"{_short(thing.id)} {thing.name} ({about})"
 
 
@@ -113,7 +113,12 @@ def profile(shown: records.Profile) -> Iterator[str]:
     if shown.similar:
         yield "Not joined with it, though they share a name or an id:"
         yield from (f"  {_thing(thing)}" for thing in shown.similar)
-    yield "Statements" if shown.statements or shown.more else "No statements."
+    if shown.relations:
+        yield "It has statements, but none fits the filter."
+        yield f"  Its relations: {', '.join(shown.relations)}"
+        yield f"  Kinds at their other ends: {', '.join(shown.other_kinds) or 'none'}"
+    else:
+        yield "Statements" if shown.statements or shown.more else "No statements."
     for statement in shown.statements:
         yield from _statement(statement)
     if shown.more:

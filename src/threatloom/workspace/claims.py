@@ -7,17 +7,21 @@ different groups, and catalogues list subgroups as synonyms.
 
 import re
 from dataclasses import dataclass
+from functools import cache
 
 from threatloom.graph import Entity, Report, content_id
 from threatloom.read.wordlists import word_list
 from threatloom.workspace.words import family_of, fold, kind_of, vocabulary
 
+ACTOR = "threat actor"
 _WORDS = re.compile(r"[^\W_]+")
 _SEPARATORS = re.compile(r"[\s\-\u2010-\u2015_]+")
 _SERIAL = re.compile(r"(?!(?:19|20)\d\d$)\d\d+")  # not a year
 _NUMBERED_FLAW = re.compile(r"cve\d{8,}|cwe\d+")
 _MAY_REST_ON_A_SYNONYM = re.compile(r"[CGS]\d{4}$|misp-galaxy:")
 _ENDS_LIKE_A_NOUN = re.compile(r"(?:[^su]s|ing|ion|ment|ware|ity)$")
+_QUALIFIED = re.compile(r"[-\u2010-\u2015](?:[a-z]+ed|[A-Z][a-z]+ed|(?i:nexus|speaking|like))$")
+_LIKE_A_NATIONALITY = re.compile(r"[A-Z][a-z]{2,}(?:ian|ese)")
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,10 @@ def _capital_is_its_own(name: str, entity: Entity, report: Report) -> bool:
     """Whether a word such as "Emotet" or "Spies" has its capital for more than opening a line."""
     for mention in entity.mentions:
         before = report.text[max(0, mention.start - 2) : mention.start]
-        if re.fullmatch(r"[\w,] ", before) and report.quote(mention).startswith(name):
+        quoted = report.quote(mention)
+        if re.fullmatch(r"[\w,] ", before) and quoted.startswith(name):
+            return True
+        if quoted.startswith((f"the {name}", f"The {name}")):
             return True
     return not _ENDS_LIKE_A_NOUN.search(name) and f" {name.lower()} " not in report.text
 
@@ -63,15 +70,61 @@ def _is_proper(name: str, entity: Entity, report: Report) -> bool:
     return True
 
 
-def bare_name(name: str, family: str) -> str:
-    """Makes "Lazarus" of "The Lazarus Group", but leaves "Hacking Team" as it is."""
-    words = name.split()
+@cache
+def _origins_and_sectors() -> frozenset[str]:
+    from threatloom.knowledge.wording import word_lists
+
+    lists = [*word_lists("countries")["spellings"].values()]
+    lists += [sector["words"] for sector in word_lists("sectors").values()]
+    names = {"".join(_WORDS.findall(fold(name))) for names in lists for name in names.split(", ")}
+    return word_list("workspace/data/places") | names
+
+
+def _describes_people(stem: str) -> bool:
+    """Whether the words before "hackers" say what sort: "Dutch", "Iran-backed", "Healthcare"."""
+    words = _WORDS.findall(stem)
+    rare = [word for word in words if not _is_common(word)]
+    known = _origins_and_sectors()
+    return (
+        bool(_QUALIFIED.search(stem))
+        or any(fold("".join(run)) in known for run in (words, rare))
+        or all(fold(word) in known or _LIKE_A_NATIONALITY.fullmatch(word) for word in rare)
+    )
+
+
+def _parted(name: str, family: str) -> tuple[str, list[str]]:
+    """A name without its article and endings, and those endings."""
+    words, dropped = name.split(), []
     if len(words) > 1 and words[0].lower() == "the":
         del words[0]
     endings = vocabulary()["endings"].get(family, ())
     while words and words[-1].lower() in endings and not all(map(_is_common, words[:-1])):
-        del words[-1]
-    return " ".join(words)
+        dropped.append(words.pop())
+    return " ".join(words), dropped
+
+
+def bare_name(name: str, family: str) -> str:
+    """Makes "Lazarus" of "the Lazarus crew", but leaves "Hacking Team" and "Dutch hackers"."""
+    stem, endings = _parted(name, family)
+    if family == ACTOR and endings and _describes_people(stem):
+        return _parted(name, "")[0]
+    return stem
+
+
+def actor_key(name: str) -> str:
+    """Equal for two ways of writing one actor's name."""
+    return _key(bare_name(name, ACTOR))
+
+
+def _is_a_sort_of_actor(name: str, report: Report) -> bool:
+    """As "Dutch Hackers" is, or "Skilled attackers" where the capital only opens a sentence."""
+    stem, endings = _parted(name, ACTOR)
+    if not endings:
+        return False
+    if _describes_people(stem):
+        return True
+    in_doubt = stem.isalpha() and stem.istitle() and endings[0].islower()
+    return in_doubt and not re.search(rf"[\w,]\s[\"“(]?{stem}\b", report.text)
 
 
 def _key(name: str) -> str:
@@ -86,7 +139,8 @@ def _by_name(entity: Entity, report: Report, family: str) -> Grounds:
         return Grounds(claim, f"name and kind, catalogued as {known_as}", standard=True)
     if family == "software" and not has_synonyms(entity):
         name = bare_name(entity.name, "")  # "PowerShell backdoor" is not PowerShell
-    if _is_proper(name, entity, report):
+    described = family == ACTOR and _is_a_sort_of_actor(entity.name, report)
+    if not described and _is_proper(name, entity, report):
         return Grounds(content_id("thing", family, _key(name)), "name and kind")
     return alone(entity, report, "not a proper name")
 

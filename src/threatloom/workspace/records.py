@@ -29,6 +29,12 @@ class Thing:
     class_: str
     other_names: tuple[str, ...]
     reports: int
+    sources: tuple[str, ...]  # its first few reports, by file name, with the id if two share that
+
+    @property
+    def found_in(self) -> str:
+        more = self.reports - len(self.sources)
+        return ", ".join(self.sources) + f" and {more} more" * (more > 0)
 
 
 @dataclass(frozen=True)
@@ -91,6 +97,9 @@ class Profile:
     similar: tuple[Thing, ...]  # they share a name or a catalogue id with it, but are not joined
     statements: tuple[Statement, ...]  # the most reported first
     more: bool  # the limit left statements out
+    # What the entity does have, given only if a filter has left no statement.
+    relations: tuple[str, ...] = ()
+    other_kinds: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,9 @@ from threatloom.graph import (
     fact_id,
 )
 from threatloom.read.chunks import sentences
+from threatloom.workspace.claims import ACTOR, actor_key
 from threatloom.workspace.edits import BY_REVIEW, STAGE, Action, Edit
-from threatloom.workspace.words import fold, plain
+from threatloom.workspace.words import family_of, fold, kind_of, nearest, plain
 
 if TYPE_CHECKING:
     from threatloom.ontology.model import Term
@@ -49,9 +50,17 @@ def _candidates(graph: Graph, given: str) -> Sequence[Entity | Fact]:
 
 
 def find_item(graph: Graph, given: str) -> Entity | Fact:
-    found = _candidates(graph, given)
+    actors = (entity for entity in graph.entities if family_of(kind_of(entity)) == ACTOR)
+    found = _candidates(graph, given) or [
+        actor for actor in actors if actor_key(actor.name) == actor_key(given)
+    ]
     if len(found) == 1:
         return found[0]
+    if not found and (near := nearest(given, (entity.name for entity in graph.entities), 5)):
+        raise UsageError(
+            f"{graph.report.source}: {given!r} is no fact or entity of it. "
+            f"Nearest: {'; '.join(near)}."
+        )
     cause = (
         f"could be {' or '.join(i.id for i in found)}" if found else "is no fact or entity of it"
     )

@@ -32,11 +32,13 @@ def select(view: View, reports: Collection[int], things: Collection[int]) -> lis
     for key in sorted(keys):
         review = archive.reviewed(view.db, archive.extracted(view.db, key))
         graph, homes = review.graph, {}
+        # As indexed, so that an export agrees with `show` even if the rules have changed since.
+        claims = dict(view.rows("SELECT id, claim FROM nodes WHERE report = :k", k=key))
         for entity in graph.entities:
-            grounds = grounds_under(review, entity)
-            home = homes[entity.id] = joins.find(grounds.claim)
+            grounds, claim = grounds_under(review, entity), claims[entity.id]
+            home = homes[entity.id] = joins.find(claim)
             standard = entity.standard_name if grounds.standard else None
-            votes[home][home != grounds.claim, not standard, standard or entity.name] += 1
+            votes[home][home != claim, not standard, standard or entity.name] += 1
         if wanted:
             graph = _about(graph, {id_ for id_, home in homes.items() if home in wanted})
         parts.append((graph, homes, review.separate))

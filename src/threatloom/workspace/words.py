@@ -3,6 +3,8 @@
 import re
 import tomllib
 import unicodedata
+from collections.abc import Iterable
+from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -43,6 +45,18 @@ def kind_of(entity: Entity) -> str:
 def family_of(kind: str) -> str | None:
     """The broad kind within which a proper name stands for one thing, if there is one."""
     return _families().get(kind)
+
+
+def fits_kind(wanted: str, kind: str, class_: str) -> bool:
+    """By the word for an entity's kind or class, or for a kind of the same family."""
+    word, own = plain(wanted), (kind, plain(class_))
+    return fold(wanted) == kind or word in own or (family_of(word) or word) in map(family_of, own)
+
+
+def nearest(given: str, choices: Iterable[str], most: int) -> list[str]:
+    """The choices that are spelled much like `given`, the closest first."""
+    folded = {fold(choice): choice for choice in choices}
+    return [folded[match] for match in get_close_matches(fold(given), folded, most, cutoff=0.7)]
 
 
 def relation_of(fact: Fact) -> tuple[str, bool]:
