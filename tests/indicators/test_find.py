@@ -230,3 +230,37 @@ def test_spans_lie_in_the_text_and_in_order(text):
         assert sighting.value and sighting.span.start < sighting.span.end <= len(text)
         assert sighting.implied or sighting.span.start >= end
         end = sighting.span.end
+
+
+@pytest.mark.parametrize("quotes", ['""', "“”", "''", "``"])
+@pytest.mark.parametrize(
+    "path",
+    [
+        r"C:\Users\Public\evil loader.exe",
+        r"%TEMP%\new files\copy of invoice.pdf.exe",
+        r"C:\Users\o'brien\my tools",
+        r"HKCU\Software\Heron\last run",
+    ],
+)
+def test_quotes_keep_a_path_whole(path, quotes):
+    assert values(f"It wrote {quotes[0]}{path}{quotes[1]} and left.") == [path]
+
+
+@pytest.mark.parametrize(
+    ("quoted", "expected"),
+    [
+        (r"C:\Temp\evil loader.exe /s b.dll", [r"C:\Temp\evil loader.exe", "b.dll"]),
+        (r"C:\Windows\System32\rundll32 b.dll", [r"C:\Windows\System32\rundll32", "b.dll"]),
+        (r"C:\Temp is where it hides", [r"C:\Temp"]),
+    ],
+)
+def test_a_quoted_command_or_sentence_is_not_one_path(quoted, expected):
+    assert values(f'We saw "{quoted}".') == expected
+
+
+@pytest.mark.parametrize(
+    ("written", "user"),
+    [("o'brien@{}", "o'brien"), ("Pat.O’Brien[@]{}", "pat.o'brien"), ("b'pat@{}'", "pat")],
+)
+def test_an_apostrophe_within_a_mailbox(written, user):
+    assert values(f"It came from {written.format('heron[.]net')}.") == [f"{user}@heron.net"]

@@ -124,3 +124,17 @@ def test_any_text_gives_a_grounded_graph_and_a_second_run_changes_nothing(text):
     assert all(fact.subject in graph.by_id and fact.object in graph.by_id for fact in graph.facts)
     again = add_indicators(graph)
     assert replace(again, entities=()) == replace(graph, entities=()) and again.by_id == graph.by_id
+
+
+def test_only_names_own_rows():
+    for word in ("criminals", "Criminals", "Threat Actors", "Bandits", "bank-robbers"):
+        text = f"{word} struck. We saw {word.lower()} leave.\nIOCs\nheron[.]net | {word}"
+        assert not run(text, {word: "threat actor"}).facts
+
+
+def test_a_generic_alias_owns_no_row():
+    text = "Copper Heron struck.\nIOCs\nheron[.]net | Used by criminals\nnewt[.]org | TA9901"
+    actor = Entity("a", "Copper Heron", (Span(0, 12),), category="threat actor")
+    actor = replace(actor, aliases=("criminals", "TA9901"))
+    graph = add_indicators(Graph(Report("r", "text", text), (actor,)))
+    assert statements(graph, "indicates") == {("newt.org", "Copper Heron")}

@@ -1,4 +1,5 @@
 import io
+import json
 import zipfile
 from email.message import EmailMessage
 from html import escape
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from read.pdfs import column, make_pdf
 
 from threatloom.errors import ThreatloomError
+from threatloom.graph_json import to_json
 from threatloom.read.formats import read_bytes
 
 PARAGRAPHS = [
@@ -163,3 +165,13 @@ def test_every_format_gives_the_same_words(paragraphs):
     }
     for suffix, data in files.items():
         assert read_bytes(data, suffix).text.split() == " ".join(paragraphs).split(), suffix
+
+
+def test_a_saved_graph_is_refused_but_other_json_is_read(read):
+    saved = to_json(read("a.txt", "Copper Heron returned."))
+    resorted = json.dumps(json.loads(saved), sort_keys=True)
+    for content in (saved, resorted, f"[{saved}]", saved[:-40], saved.encode("utf-16")):
+        for name in ("graph.json", "graph.txt"):
+            with pytest.raises(ThreatloomError, match=r"saved Threatloom graph.*rerun.*export"):
+                read(name, content)
+    assert "Heron" in read("a.json", '{"format": 1, "report": "Heron returned."}').report.text

@@ -138,6 +138,40 @@ def test_sentences():
     assert [text[span.start : span.end] for span in sentences(text)] == expected
 
 
+@pytest.mark.parametrize(
+    "first", ["It ran GLASSNEWT.2", "It ran (twice).12,13", "It said “go.”3", "It ran in 2031.²"]
+)
+def test_a_footnote_mark_ends_its_sentence(first):
+    text = f"{first} Heron came later."
+    assert [text[s.start : s.end] for s in sentences(text)] == [first, "Heron came later."]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Hermes 2.1",
+        "v.2",
+        "TLS1.2",
+        "X.509",
+        "No.2",
+        "Fig.2",
+        "10.0.0[.]92",
+        "Trojan.Heron.2",
+        "version.3",
+    ],
+)
+def test_a_version_number_ends_no_sentence(name):
+    assert len(sentences(f"It used {name} Server for a year.")) == 1
+
+
+def test_a_marking_is_not_prose():
+    markings = ["TLP:CLEAR", "TLP: AMBER+STRICT", "TLP WHITE", "UNCLASSIFIED // TLP:GREEN"]
+    markings += ["Classification: Internal", "Security classification: For official use only"]
+    assert not any(map(is_prose, markings))
+    assert is_prose("They stole TLP:RED documents.")
+    assert is_prose("Classification: GLASSNEWT is a loader that Copper Heron uses.")
+
+
 def test_prose_is_told_from_rows_and_code():
     assert all(map(is_prose, [PROSE, "APT28 used X-Agent.", "It called heron[.]net"]))
     assert not any(map(is_prose, ["a.exe | loader | 2031", "if (x == 1) {", "C2: heron[.]net"]))

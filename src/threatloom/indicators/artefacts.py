@@ -19,6 +19,10 @@ _STEP = re.compile(rf"\\{{1,2}}(?P<part>{_PART})")
 _FOLDER_REST = re.compile(r"(?: [\w(&-][\w().&-]{0,40}+){1,4}(?=\\)")
 _FILE_REST = re.compile(r"(?: [A-Z0-9(][\w()-]{0,40}+){1,3}\.(\w{2,5})\b")
 _LAST_REST = re.compile(r"(?P<words>(?: [A-Z][A-Za-z]{1,30}+){1,2})(?P<closed>[\"”`])?")
+_QUOTES = {'"': '"”', "“": '”"', "'": "'", "‘": "’", "`": "`"}
+_QUOTED = re.compile(r"(?:[^\n\t/:*?\"“”‘’'`|<>]|(?<=\w)['’](?=\w)){1,260}+")
+_PROGRAM = re.compile(r"(?i)\.(?:exe|com|bat|cmd|scr|ps1|vbs|js|dll)(?=,| (?! *\.\w))")
+_ARGUMENT = re.compile(r" (?:[-%$]\w|&&|\\|\.\\)|, ")
 _UNIX = re.compile(
     r"(?<![\w/.:~>\])-])(?:~|\$HOME|/(?:etc|tmp|var|usr|bin|sbin|opt|home|root|dev|proc|lib|lib64|boot"
     r"|mnt|run|data|sdcard|system|private|Library|Users|Applications|System))"
@@ -67,12 +71,32 @@ def _path_end(text: str, position: int) -> int:
     return position + text.startswith("\\", position)
 
 
+def _quoted_end(text: str, root: re.Match[str]) -> int:
+    """Quotes show how far a path reaches, unless they hold a command or a sentence. Else 0."""
+    closers = _QUOTES.get(text[root.start() - 1 : root.start()])
+    inside = _QUOTED.match(text, root.end())
+    if not (closers and inside):
+        return 0
+    program = _PROGRAM.search(inside[0])
+    path = inside[0][: program.end()] if program else inside[0].rstrip(" ,;.")
+    is_closed = text.startswith(tuple(closers), inside.end())
+    first, *rest = path.rpartition("\\")[2].split() or [""]
+    if not (program or is_closed) or _ARGUMENT.search(path):
+        return 0
+    if rest and f"{first.lower()}.exe" in words("system-files") and "\\windows\\" in path.lower():
+        return 0
+    glue = [word for word in rest if word.islower() and is_function_word(word)]
+    if set(glue) - {"of", "and", "for", "to"} or (glue and not _has_extension(path)):
+        return 0
+    return root.end() + len(path)
+
+
 def find_paths(text: str) -> Iterator[Sighting]:
     end = 0
     for root in _ROOT.finditer(text):
         if root.start() < end:
             continue
-        path = text[root.start() : _path_end(text, root.end())]
+        path = text[root.start() : _quoted_end(text, root) or _path_end(text, root.end())]
         for _ in range(3):
             path = path.rstrip(".!")
             if path[-1] in ")]>" and path.count(path[-1]) > path.count(

@@ -62,7 +62,7 @@ class LayoutFacts:
                 owners.add(self._entities[entity.id])
 
     def tie_rows(self, sightings: Sequence[Sighting], places: Mapping[Span, Place]) -> None:
-        owners = Owners(self._graph.entities)
+        owners = Owners(self._graph.entities, self._graph.report.text)
         for sighting in sightings:
             place, entity = places[sighting.span], self._indicators[sighting.key]
             if sighting.implied or not (place.row and place.row.span and entity.indicator):

@@ -22,7 +22,10 @@ _URL = re.compile(
     re.IGNORECASE,
 )
 _NAME = re.compile(
-    r"(?<![\w-])(?<!\w\.)(?:(?P<user>[\w][\w.+%-]{0,250}+)@)?(?P<name>[\w~$-]{1,250}+(?:\.[\w-]{1,100}+){1,12}+)",
+    r"(?<![\w-])(?<!\w\.)"
+    # o'brien@ has an apostrophe, but in code b'name@ opens a string.
+    r"(?:(?P<user>\w(?:[\w.+%-]|(?<=\w)(?<!\b[bfru])['’](?=\w)){0,250}+)@)?"
+    r"(?P<name>[\w~$-]{1,250}+(?:\.[\w-]{1,100}+){1,12}+)",
 )
 _AFTER_HOST = re.compile(rf"(?::\d{{1,5}})?/{_ROUTE}", re.IGNORECASE)
 _DAMAGE_BEFORE = re.compile(r"(?:[A-Za-z]{1,63}[!\"#$%&)*+\x00-\x08\x0e-\x1f]|\w{0,63}\ufffd)$")
@@ -156,7 +159,7 @@ def _name(match: re.Match[str], is_defanged: Callable[[Span], bool]) -> Iterator
     route = _AFTER_HOST.match(text, span.end)
     if match["user"] and is_tld(ending) and ending not in ("zip", "png"):
         whole = Span(match.start(), span.end)
-        yield Sighting(whole, "email-addr", f"{match['user']}@{name}".lower())
+        yield Sighting(whole, "email-addr", f"{match['user']}@{name}".lower().replace("’", "'"))
     elif address_type(name):
         if route and not re.fullmatch(r"/\d{0,2}\W*|/[\d.]{7,}\W*", route[0]):
             yield from _url(start, name + route[0])

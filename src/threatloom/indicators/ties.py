@@ -22,6 +22,7 @@ _BREAKS_RECORD = re.compile(r"\n\s*\n|\n(?![^\n]*[:|\t])[^\n]+\n")
 _LONGEST_GAP = 300
 _LONGEST_NAME = 4  # words
 _NAME_WORD = re.compile(r"[^\W_]+(?:[._-][^\W_]+)*")
+_MID_SENTENCE = re.compile(r"(?<=[a-z,] )[^\W\d_]++(?![.-]?\w)")
 _OWNERS = ("malware", "tool", "campaign", "actor")  # the more particular first
 
 
@@ -107,9 +108,8 @@ def file_records(
 
 
 def _owner_rank(entity: Entity) -> int | None:
-    """None for anything but a named malware, tool, campaign or actor."""
-    is_name = entity.name != entity.name.lower() or not entity.name.replace(" ", "").isalpha()
-    if entity.indicator or not is_name or cue("generic-name", entity.name):
+    """None for anything but a malware, tool, campaign or actor."""
+    if entity.indicator:
         return None
     kind = (
         f"{entity.category} {entity.hint}" if entity.category in ("", "event") else entity.category
@@ -122,15 +122,28 @@ def _owner_rank(entity: Entity) -> int | None:
 class Owners:
     """Finds the one malware, campaign or actor that a row or a heading names."""
 
-    def __init__(self, entities: Sequence[Entity]) -> None:
+    def __init__(self, entities: Sequence[Entity], text: str) -> None:
+        self._written = set(_MID_SENTENCE.findall(text))
         self._names: dict[tuple[str, ...], tuple[int, str]] = {}
         self._seen: dict[str, set[tuple[int, str]]] = {}
         for entity in entities:
             self.add(entity)
 
+    def _marks_name(self, word: str) -> bool:
+        """A capital does, unless it only opens a sentence or a cell; so does `x_y` or `x2`."""
+        if word.islower():
+            return bool(re.search(r"[\d_.]", word))
+        is_common = word.lower() in self._written and word not in self._written
+        return not (word.isdigit() or (word.istitle() and is_common) or cue("generic-name", word))
+
+    def _is_name(self, name: str) -> bool:
+        is_numbered = re.fullmatch(r"[A-Z]{2,4}[ -]\d+", name)  # APT 28
+        marked = any(map(self._marks_name, _NAME_WORD.findall(name)))
+        return bool(is_numbered or marked) and not cue("generic-name", name)
+
     def add(self, entity: Entity) -> None:
-        if (rank := _owner_rank(entity)) is not None:
-            for name in (entity.name, *entity.aliases):
+        if (rank := _owner_rank(entity)) is not None and self._is_name(entity.name):
+            for name in filter(self._is_name, (entity.name, *entity.aliases)):
                 self._names.setdefault(tuple(_NAME_WORD.findall(name.lower())), (rank, entity.id))
             self._seen.clear()
 

@@ -1,7 +1,7 @@
 """What the words around one sighting say of its role."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from itertools import starmap
 
@@ -16,6 +16,8 @@ _SYSTEM_FOLDER = re.compile(
     r"(?i)(?:^|/s?bin/|(?:system32|syswow64|sysnative|windows|wbem|v\d[\d.]*|windir%|systemroot%)\\)"
     r"[^\\/]+$"
 )
+_CAPITALISED = re.compile(r"(?<![\w-])[A-Z][\w&-]{0,30}+(?: [A-Z][\w&-]{0,30}+){1,6}")
+_DEFENCE = re.compile(r"(?i)\b(?:anti|counter)[- ]?(?:phishing|malware|ransomware|botnet|exploit)")
 
 
 class Weight(IntEnum):
@@ -88,6 +90,26 @@ def _route(sighting: Sighting) -> str:
     return sighting.value.split("://", 1)[-1].partition("/")[2].strip("/") if is_url else ""
 
 
+def _denied(place: Place) -> Verdict | None:
+    """The report withdraws or denies an accusation. Denying one part in an attack weighs less."""
+    note, caption = _note(place), _caption(place)
+    around = f"{place.before}{MASK}{place.after} | {note} | {caption}"
+    if not cue("denial", around):
+        return None
+    found = (
+        cue("dismissed-before", place.before)
+        or cue("dismissed-after", place.after)
+        or cue("dismissed-note", f"{note} | {caption if len(caption.split()) <= 4 else ''}")
+    )
+    weight = Weight.CLEARED if found else Weight.DESCRIBED
+    found = found or cue("denied-after", place.after)
+    if not found and cue("accused-after", place.after):
+        found = cue("denied-before", place.before)
+    if not found or cue("accused-instead", place.after):
+        return None
+    return None if cue("undecided", around) else _says(weight, "reference", found)
+
+
 def _cleared(sighting: Sighting, place: Place) -> Verdict | None:
     """The report calls the value harmless, or says that something else imitates it."""
     if sighting.type not in HASHES and (found := cue("imitated-before", place.before)):
@@ -107,7 +129,7 @@ def _cleared(sighting: Sighting, place: Place) -> Verdict | None:
         ("harmless-caption", caption),
     ):
         found = found or (None if cue("pretence", text) else cue(name, text))
-    if found:
+    if found and not (cue("false-alarm", found) and cue("undecided", around)):
         is_used = sighting.type in NETWORK and (is_hijacked or cue("use", around))
         return _says(Weight.CLEARED, "abused-service" if is_used else "reference", found)
     if sighting.type in ADDRESSES and (found := cue("sinkhole", around)):
@@ -210,14 +232,36 @@ def on_known_host(sighting: Sighting, verdict: Verdict) -> Verdict:
     return Verdict(Weight.GUESS, "reference", f"{host} is a well-known site")
 
 
+def _unnamed(text: str) -> str:
+    """With a plain word for each name like "Ransomware Task Force", and for "anti-malware"."""
+
+    def plain(run: re.Match[str]) -> str:
+        ending = cue("organisation-ending", run[0].partition(" ")[2])
+        return f"organisation{run[0].lower().rpartition(ending)[2]}" if ending else run[0]
+
+    return _DEFENCE.sub("defence", _CAPITALISED.sub(plain, text))
+
+
+def _without_names(place: Place) -> Place:
+    return replace(
+        place,
+        before=_unnamed(place.before),
+        after=_unnamed(place.after),
+        row=place.row and replace(place.row, text=_unnamed(place.row.text)),
+        caption=replace(place.caption, text=_unnamed(place.caption.text)),
+    )
+
+
 def judge(sighting: Sighting, place: Place, defangs: bool) -> Verdict:
     """`defangs` says that the report is in the habit of defanging its indicators."""
+    unnamed = _without_names(place)
+    spoken_for = _denied(place), _cleared(sighting, place)
     verdict = (
         _by_nature(sighting, place)
-        or _cleared(sighting, place)
+        or max(filter(None, spoken_for), key=lambda verdict: verdict.weight, default=None)
         or _wronged(sighting, place)
-        or _cited(sighting, place)
-        or _accused(sighting, place, defangs)
+        or _cited(sighting, unnamed)
+        or _accused(sighting, unnamed, defangs)
         or _presumed(sighting)
     )
     if sighting.type == "autonomous-system" and verdict.weight < Weight.LISTED:

@@ -5,10 +5,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from threatloom.graph import Span
+from threatloom.read.tlp import LABEL
 from threatloom.read.wordlists import word_list
 
 _LINE = re.compile(r"\S(?:[^\n]*\S)?")
-_STOP = re.compile(r"[.!?。](?:[\"'”’)\]]{1,3})?(?:\[\d{1,3}\]){0,6}(?P<gap>\s+)")
+_STOP = re.compile(
+    r"[.!?。](?:[\"'”’)\]]{1,3})?"
+    r"(?:(?<![\[(].[\])])"  # not 10.0.0[.]92
+    r"(?P<note>[1-9]\d?(?:[,–-]\d{1,2}){0,5})|[⁰¹²³⁴-⁹][⁰¹²³⁴-⁹,]{0,11}|(?:\[\d{1,3}\]){0,6})"
+    r"(?P<gap>\s+)"
+)
+_NUMBERED = re.compile(r"(?i)(?:\d|\b(?:[a-z]|version|rev|build|no|pp))$")  # 2.1, v.2, No.2
+_DOTTED_NAME = re.compile(r"\w\.[\w-]+$")  # Trojan.Heron.2
+_MARKING = re.compile(
+    r"(?i)\W*(?:(?:security|document|data|report) )?"
+    r"(?:classification|marking|sensitivity|confidentiality|tlp)(?: level)?[*_ ]*[:：](?P<value>.*)"
+)
 _LAST_WORD = re.compile(r"(?<![\w.'’\\/-])[A-Za-z.]{1,9}$")
 _DOTTED = re.compile(r"(?:[A-Za-z]\.)+[A-Za-z]")  # U.S, e.g
 _NUMBERING = re.compile(r"(?:[A-Za-z]{1,9} )?\d{1,3}(?:\.\d{1,3}){0,4}")  # 2.1, Figure 3
@@ -24,11 +36,22 @@ class Chunk:
     fresh: int  # the index of the first sentence that the previous chunk lacked
 
 
+def _is_footnote(before: str, word: str) -> bool:
+    """Whether a number after a full stop is a note's mark, given the text on either side."""
+    if not word[:1].isalpha() or _NUMBERED.search(before):
+        return False
+    return not _DOTTED_NAME.search(before) or word.lower() in word_list("read/data/openers")
+
+
 def _ends_sentence(text: str, start: int, stop: re.Match[str]) -> bool:
     following = _NEXT_WORD.match(text, stop.end())
     word = following[1] if following else ""
     if word.islower():  # but iOS and njRAT open sentences
         return False
+    if stop["note"] and stop.start("note") == stop.start() + 1:
+        before = text[max(start, stop.start() - 40) : stop.start()]
+        if not _is_footnote(before, word):
+            return False
     if stop[0][0] != ".":
         return True
     if _NUMBERING.fullmatch(text, start, stop.start()):
@@ -57,11 +80,22 @@ def sentences(text: str) -> list[Span]:
     return found
 
 
+def _is_marking(line: str) -> bool:
+    """Only a TLP marking or a label like "Classification: Internal"."""
+    if field := _MARKING.fullmatch(line.strip()):
+        longest = 4 if line.rstrip().endswith(".") else 8
+        return field["value"].isupper() or len(LABEL.sub("", field["value"]).split()) <= longest
+    rest, labels = LABEL.subn("", line)
+    return bool(labels) and (
+        not re.search(r"[^\W_]", rest) or (rest.isupper() and len(rest.split()) <= 2)
+    )
+
+
 def is_prose(sentence: str) -> bool:
-    """False for table rows, code and bare indicator lines, which state no fact in words."""
+    """False for table rows, code, markings and bare indicator lines, which state no fact."""
     tokens = sentence.split()
     words = [token for token in tokens if _PLAIN_WORD.fullmatch(token)]
-    if not words:
+    if not words or _is_marking(sentence):
         return False
     glue = sum(word.lower() in word_list("read/data/function-words") for word in words)
     if " | " in sentence or "\t" in sentence.strip() or _CODE.search(sentence):

@@ -16,6 +16,8 @@ _HTML_START = re.compile(
     re.IGNORECASE,
 )
 _MAIL_START = re.compile(rb"(?:[\w-]+:.*\n(?:[ \t].*\n)*)+?(?:MIME-Version|Message-ID):", re.I)
+_JSON_START = re.compile(r'[\ufeff\s\[]*\{\s*"')
+_GRAPH_FIELDS = (r'"format"\s*:\s*\d', r'"id"\s*:\s*"report-[0-9a-f]+"')
 _OFFICE = b"\xd0\xcf\x11\xe0"
 _REFUSED = {
     _OFFICE: "is an old Office or Outlook file; save it as DOCX, PDF or .eml.",
@@ -59,8 +61,14 @@ def read_bytes(data: bytes, suffix: str) -> Document:
         return read_html(data)
     if len(data) > 4 * MAX_CHARACTERS:
         check_length(len(data))
+    text = decode(data)
+    if _JSON_START.match(text) and all(re.search(field, text) for field in _GRAPH_FIELDS):
+        raise Unreadable(
+            "is a saved Threatloom graph, not a report; use `threatloom rerun` to run stages "
+            "on it again, or `threatloom export` to convert it."
+        )
     if suffix in _MARKDOWN:
         from threatloom.read.markdown import read_markdown
 
-        return read_markdown(decode(data))
-    return read_plain(decode(data))
+        return read_markdown(text)
+    return read_plain(text)
