@@ -30,6 +30,8 @@ TEAMS = {
     "embedded": None,
     "tuned": SHARED + "".join(f'[{role}]\nadapter = "{role}"\n' for role in ROLES),
     "untuned": SHARED,
+    "verifier-untuned": f'team = "embedded"\n[verifier]\n{SHARED}',
+    "verifier-tuned": f'team = "embedded"\n[verifier]\n{SHARED}adapter = "verifier"\n',
 }
 
 
@@ -70,7 +72,7 @@ def main() -> None:
         port = free.getsockname()[1]
     command = [args.llama / "llama/bin/llama-server", "-m", args.llama / "smol.gguf"]
     command += f"--host 127.0.0.1 --port {port} -c 2048 -np 1 -t 1".split()
-    if "tuned" in args.teams:
+    if any("adapter" in (TEAMS[name] or "") for name in args.teams):
         command += ["--lora", ",".join(str(args.adapters / f"{role}.gguf") for role in ROLES)]
     server = subprocess.Popen(command, stderr=subprocess.DEVNULL)
     try:
