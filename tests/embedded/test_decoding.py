@@ -4,10 +4,13 @@ from core.sketch import graph
 
 from threatloom.agents.embedded.claims import claim_of
 from threatloom.agents.embedded.labels import Labels
+from threatloom.agents.embedded.passages import passages
 from threatloom.agents.embedded.phrases import Inflector, spell
 from threatloom.agents.embedded.published import base_tokenizer
 from threatloom.agents.embedded.tags import best_mentions, tags_of
 from threatloom.agents.embedded.words import END_TOKEN, split_words
+from threatloom.graph import Report
+from threatloom.read.chunks import chunks
 
 
 def test_words_keep_indicators_whole_and_offsets_in_code_points():
@@ -54,3 +57,9 @@ def test_a_kind_of_malware_needs_its_word_in_the_report():
     assert labels.best_hint(0, chances, "the NEWT ransomware") == "ransomware"
     assert labels.best_hint(0, chances, "NEWT Stealer") == "information stealer"
     assert labels.best_hint(0, chances, "NEWT spread") == "malware"
+
+
+def test_a_footnote_mark_is_no_part_of_a_name():
+    report = Report("r", "r", "It came from TrickBot.2 Ryuk followed.")
+    (passage,) = passages(report, *chunks(report.text, 1000, 0))
+    assert passage.words.text == "It came from TrickBot.  Ryuk followed."

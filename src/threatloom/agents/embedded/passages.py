@@ -11,6 +11,7 @@ from threatloom.read.chunks import Chunk, is_prose
 
 MOST_TOKENS = 512
 LONGEST_ITEM = 80  # characters; a longer line stands as a sentence of its own
+_FOOTNOTE = re.compile(r"(?<=[a-z)]\.)\d{1,3}$")
 _BULLET = re.compile(r"(?:[-*•●▪◦–]|\d{1,2}[.)])\s+")
 
 
@@ -33,7 +34,7 @@ def _prose(report: Report, sentences: Sequence[Span]) -> list[tuple[Span, str]]:
     kept: list[tuple[Span, str]] = []
     listing = False
     for sentence in sentences:
-        text = report.quote(sentence)
+        text = _FOOTNOTE.sub(lambda mark: " " * len(mark[0]), report.quote(sentence))
         if not is_prose(text):
             listing = False
         elif listing and _is_item(report, kept[-1][0], sentence):

@@ -72,7 +72,7 @@ class ExtractorRecipe:
         passages = [p for p in self.passages if not (validating and corpus.is_held_out(p))]
         analysts = [p for p in passages if p.source == "ctinexus"]
         written = [p for p in passages if p.source.startswith("written")]
-        steps = self._epoch(analysts + written[::3] + passages[::12], FULL_EPOCHS + 1)
+        steps = self._epoch(analysts + written[::2] + passages[::12], FULL_EPOCHS + 1)
         steps += self._epoch(analysts + written[1::6], FULL_EPOCHS + 2)
         name = "extractor-validating.pt" if validating else "extractor-finished.pt"
         fit(network, steps, FINISHING_RATE, self.work / name)

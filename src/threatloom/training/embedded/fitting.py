@@ -40,7 +40,7 @@ def fit(network: nn.Module, steps: Sequence[object], rate: float, checkpoint: Pa
     done = 0
     if checkpoint.exists():
         saved = torch.load(checkpoint)
-        if saved.get("steps", len(steps)) != len(steps):
+        if saved["steps"] != len(steps):
             raise ThreatloomError(
                 f"{checkpoint}: was made from other data. Delete it to start again."
             )
