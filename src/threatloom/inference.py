@@ -4,10 +4,17 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from threatloom.errors import ThreatloomError, UsageError
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
+
+
+def _has_vnni() -> bool:
+    found = np.show_config(mode="dicts")["SIMD Extensions"].get("found", ())
+    return bool({"AVX512_CLX", "AVX512_ICL"}.intersection(found))
 
 
 def open_session(path: Path) -> "InferenceSession":
@@ -25,8 +32,8 @@ def open_session(path: Path) -> "InferenceSession":
     options.enable_mem_pattern = False  # every input has another length
     # Several sessions take turns, and an idle one must not spin on the cores that the next needs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    # Without this, int8 products overflow on x86 processors that lack VNNI.
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    if not _has_vnni():  # then int8 products overflow on x86 without this slower mode
+        options.add_session_config_entry("session.x64quantprecision", "1")
     try:
         return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
     except Exception as error:  # ONNX Runtime's errors share no base class

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -164,8 +165,10 @@ class EmbeddedExtractor:
 
     @cached_property
     def reader(self) -> Reader:
-        encoder = Encoder(prepared_folder(EXTRACTOR_BASE, EXTRACTOR_PLAN, self._trained))
-        return Reader(encoder, self._trained, base_tokenizer())
+        folder = prepared_folder(EXTRACTOR_BASE, EXTRACTOR_PLAN, self._trained)
+        with ThreadPoolExecutor(1) as pool:  # the two slowest things to load, side by side
+            encoder, tokenizer = pool.submit(Encoder, folder), base_tokenizer()
+            return Reader(encoder.result(), self._trained, tokenizer)
 
     def extract(self, report: Report, progress: Progress = no_progress) -> Extraction:
         findings = _Findings(report.text, self.reader.labels)
