@@ -40,20 +40,23 @@ def cpu_seconds(server: subprocess.Popen) -> float:
     return time.process_time() + sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
 
-def measure(name: str, settings: Settings, key: Path, server: subprocess.Popen) -> None:
+def measure(
+    name: str, settings: Settings, key: Path, server: subprocess.Popen, extract_only: bool
+) -> None:
     pipeline, reports = Pipeline.from_settings(settings), read_key(key)
     Pipeline.from_settings(Settings()).run(read_text("APT28 used Mimikatz."))  # loads the models
     started, drafts, finals, partial = cpu_seconds(server), [], [], 0
     for report in reports:
         draft = pipeline.run(read_text(report.text, report.name), last="extract")
-        final = pipeline.run(draft, "type")
+        final = draft if extract_only else pipeline.run(draft, "type")
         drafts.append(draft)
         finals.append(final)
         partial += bool(final.incomplete)
         logging.info("%s", [final.statement(fact) for fact in final.facts] + [*final.incomplete])
     seconds = (cpu_seconds(server) - started) / len(reports)
     print(f"{name}: {seconds:.1f} CPU s a report; {partial} of {len(reports)} incomplete")
-    for stage, graphs in (("extract", drafts), ("conform", finals)):
+    stages = {"extract": drafts} if extract_only else {"extract": drafts, "conform": finals}
+    for stage, graphs in stages.items():
         pairs = zip(reports, graphs, strict=True)
         mean = mean_figures([score_triples(r.triples, triples_of(graph)) for r, graph in pairs])
         figures = (f"{figure}={mean[figure]:.0f}" for figure in ("P", "R", "F1", "strictF1"))
@@ -65,6 +68,7 @@ def main() -> None:
     for name in ("key", "adapters", "llama"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--teams", nargs="+", choices=TEAMS, default=list(TEAMS))
+    parser.add_argument("--extract-only", action="store_true", help="skip the later stages")
     args = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     logging.getLogger("httpx").setLevel(logging.WARNING)
@@ -85,7 +89,8 @@ def main() -> None:
             with tempfile.NamedTemporaryFile("w", suffix=".toml") as file:
                 print(TEAMS[name] or "", file=file, flush=True)
                 served = Settings(llm=f"http://127.0.0.1:{port}/v1", team=Path(file.name))
-                measure(name, served if TEAMS[name] else Settings(), args.key, server)
+                settings = served if TEAMS[name] else Settings()
+                measure(name, settings, args.key, server, args.extract_only)
     finally:
         server.terminate()
 
