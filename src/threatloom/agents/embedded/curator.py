@@ -13,7 +13,7 @@ from threatloom.graph import Entity, Fact, Graph, Span, entity_id, fact_id
 from threatloom.groups import Groups
 
 SURE_ALIAS = 0.6  # a wrong merge spoils every fact of both, so a weaker alias stays a fact
-WEAKEST_BRIDGE = 0.08
+WEAKEST_BRIDGE = 0.15
 RECENT = 2000  # characters within which a name can still be what "the group" refers to
 DOMINANT = 0.7  # further back, only a name with this share of its category's mentions so far
 _SORTS = (  # categories that two names of one thing are often given

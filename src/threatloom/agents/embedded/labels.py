@@ -27,7 +27,7 @@ class Labels:
         """
         name, words = self.categories[category], context.casefold()
         for number in np.argsort(-chances)[:8]:
-            hint = self.hints[number]
+            hint = self.hints[int(number)]
             stated = name != "malware" or hint.split()[-1].casefold() in words
             if category in self.hint_categories[number] and chances[number] >= UNLIKELY and stated:
                 return hint

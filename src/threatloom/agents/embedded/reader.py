@@ -27,8 +27,8 @@ class Tuning:
 
     style: float = 0.6  # 0: the labelling guide's choice of facts; 1: CTINexus's analysts'
     eagerness: float = 2.0  # for mentions
-    weakest_link: float = 0.08  # a pair below this is not even a candidate
-    weakest_fact: float = 0.15  # a candidate below this may only serve as a bridge
+    weakest_link: float = 0.15  # a pair below this is not even a candidate
+    weakest_fact: float = 0.3  # a candidate below this may only serve as a bridge
 
 
 @dataclass(frozen=True)
