@@ -200,3 +200,7 @@ def test_reading_loses_no_letter(text):
     except ThreatloomError:
         kept = ""
     assert list(filter(str.isalnum, kept)) == list(filter(str.isalnum, text))
+
+
+def test_an_assignment_in_a_rule_is_not_prose():
+    assert not is_prose('author = "Acme CERT"')

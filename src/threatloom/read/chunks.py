@@ -26,7 +26,7 @@ _DOTTED = re.compile(r"(?:[A-Za-z]\.)+[A-Za-z]")  # U.S, e.g
 _NUMBERING = re.compile(r"(?:[A-Za-z]{1,9} )?\d{1,3}(?:\.\d{1,3}){0,4}")  # 2.1, Figure 3
 _NEXT_WORD = re.compile(r"[\"'“‘(\[]?(\w{1,20})")
 _PLAIN_WORD = re.compile(r"[\"'“‘(\[*_]*[^\W\d_]+(?:['’-][^\W_]+)*[\"'”’)\]*_.,;:!?]*")
-_CODE = re.compile(r"[{};]$|[=!<>]=|\w\(\)|^[$#>] ?\w+ ?=|^\s*(?://|/\*|<[/?!]?\w[^>]*>)")
+_CODE = re.compile(r"[{};]$|[=!<>]=|\w\(\)|^(?:[$#>] ?)?\w+ ?=|^\s*(?://|/\*|<[/?!]?\w[^>]*>)")
 
 
 @dataclass(frozen=True)
