@@ -101,3 +101,12 @@ def test_a_name_is_never_folded_into_an_address():
     address = replace(two.entities[0], indicator=Indicator("domain-name", "a.example", "malicious"))
     two = replace(two, entities=(address, two.entities[1]))
     assert len(curate(two, Proposer(merge("a.example", "Heron")), Judge()).entities) == 2
+
+
+def test_an_address_is_no_alias_of_a_domain():
+    names = {"a.example": "domain name", "192.0.2.1": "IP address"}
+    alias = ("a.example", "is also known as", "192.0.2.1", 0, {"meaning": "alias-of"})
+    two = graph("a.example (192.0.2.1)", names, [alias])
+    marked = [replace(e, indicator=Indicator("", e.name, "malicious")) for e in two.entities]
+    result = curate(replace(two, entities=tuple(marked)), Proposer(), Judge())
+    assert result.facts == () and "another name" in result.rejected[0].reason

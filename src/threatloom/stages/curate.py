@@ -53,11 +53,14 @@ def _repointed(fact: Fact, same: Groups) -> Fact:
 def _merge(graph: Graph, merges: Sequence[Merge], drops: Mapping[str, str]) -> tuple[Graph, Groups]:
     merged, same = _merge_entities(graph, merges)
     facts, rejected = [], list(merged.rejected)
+    indicators = {entity.id for entity in graph.entities if entity.indicator}
     for fact in graph.facts:
         moved = _repointed(fact, same)
         reason = drops.get(moved.subject) or drops.get(moved.object or "")
         if moved.subject == moved.object:
             reason = "its two ends are now one entity"
+        elif fact.meaning == "alias-of" and {fact.subject, fact.object} <= indicators:
+            reason = "one indicator is never another name for a different one"
         if reason:
             rejected.append(graph.rejection(fact, "curate", reason))
         else:
