@@ -129,3 +129,11 @@ def test_the_attackers_are_the_actor_of_the_title_unless_it_is_in_doubt(title, s
     known = graph(text, names, [("attackers", "used", "NEWT", 0)])
     known = replace(known, report=replace(known.report, title=title))
     assert statements(curate(known, EmbeddedCurator(), Judge())) == {(subject, "used", "NEWT")}
+
+
+def test_the_title_s_actor_does_not_take_over_another_actor_s_section():
+    text = f"Heron is old. {PAGES}Stoat is new. {PAGES}The attackers used NEWT."
+    names = dict.fromkeys(["Heron", "Stoat", "attackers"], ACTOR) | {"NEWT": "malware"}
+    known = graph(text, names, [("attackers", "used", "NEWT", -1)])
+    known = replace(known, report=replace(known.report, title="Heron robs banks"))
+    assert statements(curate(known, EmbeddedCurator(), Judge())) == {("attackers", "used", "NEWT")}

@@ -143,7 +143,8 @@ class _Antecedents:
         # In a report on a "suspected" actor, "the attackers" are not yet that actor.
         if names.listed("new subject").intersection(since) or (actor and self._doubted):
             return None
-        if actor and self._titled and not any(self._is_other_party(*other) for other in recent):
+        latest = recent or mentions[before - 1 : before]
+        if actor and self._titled and not any(self._is_other_party(*other) for other in latest):
             return self._titled
         if not before:
             return None
