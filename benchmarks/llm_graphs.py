@@ -9,8 +9,7 @@ import random
 from dataclasses import replace
 from pathlib import Path
 
-from threatloom.agents.llm.grounding import DENIED
-from threatloom.graph import Entity, Fact, Graph, Span, entity_id, fact_id
+from threatloom.graph import DENIED, Entity, Fact, Graph, Span, entity_id, fact_id
 from threatloom.graph_json import to_json
 from threatloom.pipeline import Pipeline
 from threatloom.read import read_text

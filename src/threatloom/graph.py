@@ -2,7 +2,7 @@
 
 import hashlib
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, get_args
 
@@ -14,6 +14,7 @@ Modality = Literal["asserted", "hedged"]
 Support = Literal["explicit", "entailed"]
 Role = Literal["malicious", "victim", "reference", "private", "abused-service"]
 
+DENIED = "the report denies it"  # a rejection's reason; training finds denials by it
 FALLBACK_CLASS = "http://www.w3.org/2002/07/owl#Thing"
 FALLBACK_RELATION = "http://www.w3.org/2000/01/rdf-schema#seeAlso"
 FALLBACK_ATTRIBUTE = "http://www.w3.org/2000/01/rdf-schema#label"
@@ -122,6 +123,11 @@ class Fact:
     support: Support | None = None  # None until verified
     typing: Decision | None = None
     flags: tuple[str, ...] = ()
+
+    def between(self, subject: str, object_: str | None) -> "Fact":
+        """The same statement between other ends, with the id that goes with them."""
+        id_ = fact_id(subject, self.phrase, object_, self.value)
+        return replace(self, id=id_, subject=subject, object=object_)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from threatloom.graph import Span
+from threatloom.graph import DENIED, Span
 from threatloom.knowledge.catalogue import Catalogue
 from threatloom.knowledge.entries import parent_of
 from threatloom.knowledge.model import Sign, TechniqueModel
@@ -16,7 +16,6 @@ LEAST_CONFIDENCE = 0.35  # to list a technique
 LEAST_MARGIN = -0.45  # for its best sentence
 CLEAR_MARGIN = -0.1  # for any further sentence
 _FEWEST_WORDS = 3  # less is a heading or a tag
-DENIED = "the report denies it"
 ADVISED = "it occurs only in advice to defenders"
 CITATION = re.compile(
     r"(?<![^\W_])(?<![\\$=])(T[01]\d{3})(?:[./](\d{3}))?(?![^\W_]|\.\d|\.[a-z]{2,4}\b)"

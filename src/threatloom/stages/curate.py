@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from threatloom.agents.identities import Identities
 from threatloom.agents.roles import Curator, Merge, Verifier
-from threatloom.graph import Entity, Fact, Graph, Rejected, fact_id
+from threatloom.graph import Entity, Fact, Graph, Rejected
 from threatloom.groups import Groups
 from threatloom.stages.merging import merged_entity, without_repeats
 from threatloom.stages.verify import add_verified
@@ -46,8 +46,7 @@ def _repointed(fact: Fact, same: Groups) -> Fact:
     subject, object_ = same.find(fact.subject), fact.object and same.find(fact.object)
     if (subject, object_) == (fact.subject, fact.object):
         return fact
-    id_ = fact_id(subject, fact.phrase, object_, fact.value)
-    return replace(fact, id=id_, subject=subject, object=object_, typing=None)
+    return replace(fact.between(subject, object_), typing=None)
 
 
 def _merge(graph: Graph, merges: Sequence[Merge], drops: Mapping[str, str]) -> tuple[Graph, Groups]:

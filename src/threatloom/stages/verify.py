@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from threatloom.agents.roles import Progress, Verdict, Verifier, no_progress
-from threatloom.graph import Fact, Graph
+from threatloom.graph import DENIED, Fact, Graph
 from threatloom.stages.merging import without_repeats
 
 _JUDGED = ("extract", "curate")  # the origins of facts that a model proposed
@@ -14,7 +14,7 @@ def _objection(verdict: Verdict) -> str | None:
     if verdict.failed:
         return f"it could not be verified: {verdict.reason}"
     if verdict.modality == "denied":
-        return "the report denies it"
+        return DENIED
     if verdict.support == "none":
         return verdict.reason or "the evidence does not state it"
     return None

@@ -20,7 +20,6 @@ from threatloom.graph import (
     Rejected,
     Role,
     Span,
-    fact_id,
 )
 from threatloom.workspace.words import family_of, fold, kind_of, relation_of
 
@@ -66,8 +65,7 @@ def _joined(*spans: Iterable[Span]) -> tuple[Span, ...]:
 def _repointed(fact: Fact, old: str, new: str) -> Fact:
     subject = new if fact.subject == old else fact.subject
     object_ = new if fact.object == old else fact.object
-    id_ = fact_id(subject, fact.phrase, object_, fact.value)
-    return replace(fact, id=id_, subject=subject, object=object_)
+    return fact.between(subject, object_)
 
 
 def _untyped(edit: Edit) -> Edit:

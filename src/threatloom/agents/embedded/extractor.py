@@ -22,6 +22,7 @@ from threatloom.agents.embedded.published import (
 from threatloom.agents.embedded.reader import Link, Mention, Reader, Tuning
 from threatloom.agents.roles import Extraction, Progress, no_progress
 from threatloom.graph import (
+    DENIED,
     FALLBACK_ATTRIBUTE,
     FALLBACK_RELATION,
     Entity,
@@ -40,7 +41,6 @@ CHUNK, OVERLAP = 1400, 200  # characters; the training passages are about this l
 NEARBY = 60  # characters around a mention that may say what kind of thing it is
 PHRASE_WEIGHT = 0.3  # several phrases can be right, so doubt between them counts for little
 WEAK = "the extractor's confidence is too low"
-DENIED = "the report denies it"
 TIME = "time"
 
 

@@ -8,10 +8,9 @@ from functools import cache
 from threatloom.agents.llm.passages import Passage
 from threatloom.agents.llm.prompt import inert
 from threatloom.agents.llm.tasks import Statement
-from threatloom.graph import Entity, Fact, Rejected, Span, fact_id
+from threatloom.graph import DENIED, Entity, Fact, Rejected, Span, fact_id
 from threatloom.read.wordlists import list_lines, word_list
 
-DENIED = "the report denies it"
 _RUN = re.compile(r"[^\W\d_]+|\d+")
 _LETTER = r"[0-9A-Za-zÀ-ÖØ-öø-ԯ]"  # scripts that put spaces between words
 _ARTICLE = re.compile(r"^(?:the|an?)\s+(?=\S)", re.IGNORECASE)

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from threatloom.agents.llm import tasks
 from threatloom.agents.llm.client import Client
 from threatloom.agents.llm.faults import TooLong
-from threatloom.agents.llm.grounding import DENIED, find
+from threatloom.agents.llm.grounding import find
 from threatloom.agents.llm.passages import Passage, around, instructions_in, touching
 from threatloom.agents.llm.prompt import Prompt
 from threatloom.agents.llm.replies import Reply
 from threatloom.agents.roles import Progress, Verdict, no_progress
 from threatloom.errors import AgentError
-from threatloom.graph import Entity, Fact, Graph, Report, Span
+from threatloom.graph import DENIED, Entity, Fact, Graph, Report, Span
 
 CONTEXT = 1  # sentences before the evidence, so that the model can check a pronoun for itself
 _REACH = 600  # characters either side, where a "sentence" is a page without full stops

@@ -10,7 +10,6 @@ import torch
 from tokenizers import Tokenizer
 
 from threatloom.agents.embedded.base import read_base
-from threatloom.agents.embedded.labels import Labels
 from threatloom.agents.embedded.phrases import Inflector
 from threatloom.agents.embedded.published import EXTRACTOR_BASE, EXTRACTOR_PLAN
 from threatloom.training.embedded import corpus
@@ -50,12 +49,11 @@ class ExtractorRecipe:
         examples = [example_of(swap_names(p, pool, share, rng), self.tokenizer) for p in passages]
         return batches(examples, lambda example: len(example.words.tokens), BATCH_TOKENS, rng)
 
-    def network(self, labels: Labels | None = None) -> ExtractorNetwork:
+    def network(self) -> ExtractorNetwork:
         torch.manual_seed(0)
         random.seed(0)
         inflector = Inflector(self.tokenizer)
-        examples = (example_of(passage, self.tokenizer) for passage in self._training())
-        labels = labels or labels_of(list(examples), inflector)
+        labels = labels_of([example_of(p, self.tokenizer) for p in self._training()], inflector)
         base = read_base(EXTRACTOR_BASE.fetch("model.safetensors"), EXTRACTOR_PLAN.layers)
         return ExtractorNetwork(Encoder(base, EXTRACTOR_PLAN, torch.bfloat16), labels, inflector)
 

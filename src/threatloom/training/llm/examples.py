@@ -10,10 +10,10 @@ from pydantic import BaseModel
 
 from threatloom.agents.llm import tasks
 from threatloom.agents.llm.curator import ALIAS_PHRASE, Survey, components
-from threatloom.agents.llm.grounding import DENIED, Roster, find_name, key
+from threatloom.agents.llm.grounding import Roster, find_name, key
 from threatloom.agents.llm.passages import Passage, passages
 from threatloom.agents.llm.prompt import Prompt, inert
-from threatloom.graph import Entity, Fact, Graph, Span, entity_id, fact_id
+from threatloom.graph import DENIED, Entity, Fact, Graph, Span, entity_id, fact_id
 
 BY_RULE = ("indicators", "techniques")  # origins that no agent is asked for
 

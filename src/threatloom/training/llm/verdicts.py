@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from threatloom.agents.llm import tasks
 from threatloom.agents.llm.curator import components
-from threatloom.agents.llm.grounding import DENIED, key
+from threatloom.agents.llm.grounding import key
 from threatloom.agents.llm.passages import passages
 from threatloom.agents.llm.prompt import inert
 from threatloom.agents.llm.verifier import CONTEXT, ends_of, question
-from threatloom.graph import Entity, Fact, Graph, Span
+from threatloom.graph import DENIED, Entity, Fact, Graph, Span
 from threatloom.groups import Groups
 from threatloom.training.llm.examples import Example, alias_facts, unmerged
 
