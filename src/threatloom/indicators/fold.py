@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from threatloom.graph import Entity, Fact, Graph, Rejected, Span, fact_id
+from threatloom.graph import Entity, Fact, Graph, Rejected, Span
 from threatloom.indicators.refang import refang
 from threatloom.indicators.sighting import Sighting
 
@@ -88,8 +88,7 @@ def fold(
             rejected.append(graph.rejection(fact, "extract", "both ends are one indicator"))
         else:
             if (subject, object_) != (fact.subject, fact.object):
-                id_ = fact_id(subject, fact.phrase, object_, fact.value)
-                fact = replace(fact, id=id_, subject=subject, object=object_)
+                fact = fact.between(subject, object_)
             if same := facts.get(fact.id):
                 fact = replace(same, evidence=tuple(dict.fromkeys(same.evidence + fact.evidence)))
             facts[fact.id] = fact
