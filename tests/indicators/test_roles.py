@@ -4,8 +4,9 @@ import re
 import pytest
 
 from threatloom.indicators import add_indicators
-from threatloom.indicators.lexicon import _compiled, _phrases
+from threatloom.indicators.lexicon import _compiled
 from threatloom.read import read_text
+from threatloom.wordlists import word_table
 
 MD5 = hashlib.md5(b"heron").hexdigest()
 IP = "203.0.113.7"
@@ -123,4 +124,8 @@ def test_what_is_left_out_is_rejected_with_a_reason():
 
 
 def test_every_list_named_in_a_cue_is_filled_in():
-    assert not [name for name in _phrases() if re.search(r"<[\w-]+>", _compiled(name).pattern)]
+    assert not [
+        name
+        for name in word_table("indicators/data/cues")
+        if re.search(r"<[\w-]+>", _compiled(name).pattern)
+    ]

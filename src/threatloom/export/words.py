@@ -1,18 +1,14 @@
 """The word tables in `data/`, and how plain words are looked up in them."""
 
 import re
-import tomllib
 from collections.abc import Collection, Mapping
-from functools import cache
-from pathlib import Path
 from typing import Any
 
+from threatloom.wordlists import word_table
 
-@cache
+
 def table(name: str) -> dict[str, Any]:
-    return tomllib.loads(
-        Path(__file__).with_name("data").joinpath(f"{name}.toml").read_text("utf-8")
-    )
+    return word_table(f"export/data/{name}")
 
 
 def words_of(text: str) -> list[str]:

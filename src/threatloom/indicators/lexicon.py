@@ -1,11 +1,9 @@
 """The word lists and cue phrases in `data/`."""
 
 import re
-import tomllib
 from functools import cache
-from pathlib import Path
 
-from threatloom.read.wordlists import word_list
+from threatloom.wordlists import word_list, word_table
 
 
 def words(name: str) -> frozenset[str]:
@@ -20,15 +18,9 @@ def is_function_word(word: str) -> bool:
     return word.lower() in word_list("read/data/function-words")
 
 
-@cache
-def _phrases() -> dict[str, list[str]]:
-    return tomllib.loads(Path(__file__).with_name("data").joinpath("cues.toml").read_text("utf-8"))
-
-
 def _pattern(name: str) -> str:
-    return re.sub(
-        r"<([a-z0-9-]+)>", lambda part: _pattern(part[1]), f"(?:{'|'.join(_phrases()[name])})"
-    )
+    phrases = "|".join(word_table("indicators/data/cues")[name])
+    return re.sub(r"<([a-z0-9-]+)>", lambda part: _pattern(part[1]), f"(?:{phrases})")
 
 
 @cache

@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file, save
 
 from threatloom.knowledge.features import located_features
-from threatloom.knowledge.wording import DATA
 
-WEIGHTS = DATA / "techniques.safetensors"
+WEIGHTS = Path(__file__).with_name("data") / "techniques.safetensors"
 # Added to a sentence's squared length, so that a heading of three words is not a strong signal.
 # Cross-validated sentence precision (AP) rose from 54 to 58 with it.
 LENGTH_DAMPING = 20.0

@@ -1,18 +1,15 @@
 """The word lists in `data/`."""
 
 import re
-import tomllib
 from collections.abc import Iterable
 from functools import cache
-from pathlib import Path
 from typing import Any
 
-DATA = Path(__file__).with_name("data")
+from threatloom.wordlists import word_table
 
 
-@cache
 def word_lists(name: str) -> dict[str, Any]:
-    return tomllib.loads((DATA / f"{name}.toml").read_text(encoding="utf-8"))
+    return word_table(f"knowledge/data/{name}")
 
 
 def any_of(patterns: Iterable[str]) -> re.Pattern[str]:

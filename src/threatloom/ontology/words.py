@@ -1,13 +1,12 @@
 """Names as words: splitting them, comparing them, and which way a predicate reads."""
 
 import re
-import tomllib
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from pathlib import Path
 from typing import Any, Literal
 
-DATA = Path(__file__).with_name("data")
+from threatloom.wordlists import word_table
+
 # Before a capitalised word, but not inside "IPv4" or "DDoS".
 _BOUNDARY = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Za-z0-9])(?=[A-Z][a-z]{2})|[_\s]+")
 _WORD = re.compile(r"[^\W_]+")
@@ -17,16 +16,11 @@ _OPPOSITES = ({"active", "passive"}, {"has", "of"})
 
 @cache
 def word_list(name: str) -> tuple[str, ...]:
-    return tuple(_lists()[name])
-
-
-@cache
-def _lists() -> dict[str, list[str]]:
-    return read_data("words")
+    return tuple(read_data("words")[name])
 
 
 def read_data(name: str) -> dict[str, Any]:
-    return tomllib.loads((DATA / f"{name}.toml").read_text(encoding="utf-8"))
+    return word_table(f"ontology/data/{name}")
 
 
 def plain(name: str) -> str:

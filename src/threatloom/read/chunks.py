@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from threatloom.graph import Span
 from threatloom.read.tlp import LABEL
-from threatloom.read.wordlists import word_list
+from threatloom.wordlists import word_list
 
 _LINE = re.compile(r"\S(?:[^\n]*\S)?")
 _STOP = re.compile(

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
 
-from threatloom.read.wordlists import word_list
+from threatloom.wordlists import word_list
 
 # A character, and its width over its height. The shape tells a font's `"` from its "rt".
 Glyph = tuple[str, float]

@@ -2,7 +2,7 @@
 
 import re
 
-from threatloom.read.wordlists import word_list
+from threatloom.wordlists import word_list
 
 NOT_ENGLISH = "is not in English, so only its indicators were read; translate it for the rest."
 _WORD = re.compile(r"(?<!\S)[^\W\d_]+(?![^\s.,;:!?])")

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from threatloom.read.document import CELL_BREAK, INDICATOR_LIKE
 from threatloom.read.tlp import LABEL
-from threatloom.read.wordlists import list_lines, word_list
+from threatloom.wordlists import list_lines, word_list
 
 _HEAD = 2_500  # characters: about a first page
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")

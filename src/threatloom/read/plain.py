@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from threatloom.read.document import Document
 from threatloom.read.limits import Unreadable, check_length
 from threatloom.read.running import without_running_lines
-from threatloom.read.wordlists import word_list
 from threatloom.read.wraps import Joiner, reads_on
+from threatloom.wordlists import word_list
 
 _WIDEST_WRAP = 135  # longer lines are paragraphs
 _NARROWEST_WRAP = 30

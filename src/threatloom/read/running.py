@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from threatloom.read.document import INDICATOR_LIKE
-from threatloom.read.wordlists import list_lines
+from threatloom.wordlists import list_lines
 
 _DEPTH = 5  # lines from either edge
 _LONGEST = 250

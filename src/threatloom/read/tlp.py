@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from threatloom.graph import TLP_LEVELS, Tlp
-from threatloom.read.wordlists import word_list
+from threatloom.wordlists import word_list
 
 LABEL = re.compile(
     r"(?<![a-z])(?:TLP|Traffic Light Protocol)(?: ?\(TLP\))?(?: (?:level|marking|classification))?"

@@ -7,7 +7,7 @@ from itertools import pairwise
 from threatloom.read.chunks import is_prose
 from threatloom.read.suffixes import is_delegated
 from threatloom.read.tlp import LABEL
-from threatloom.read.wordlists import word_list
+from threatloom.wordlists import word_list
 
 _LONGEST_TOKEN = 2_000
 _PUNCTUATION = "\"'“”‘’()<>,.;:!?*`"

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from threatloom.graph import Entity, Report, content_id
-from threatloom.read.wordlists import word_list
+from threatloom.wordlists import word_list
 from threatloom.workspace.words import family_of, fold, kind_of, vocabulary
 
 ACTOR = "threat actor"

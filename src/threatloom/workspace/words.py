@@ -1,22 +1,20 @@
 """The plain words by which entities and facts of any ontology are compared."""
 
 import re
-import tomllib
 import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from threatloom.graph import FALLBACK_ATTRIBUTE, FALLBACK_CLASS, FALLBACK_RELATION, Entity, Fact
+from threatloom.wordlists import word_table
 
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[-_]")
 
 
-@cache
 def vocabulary() -> dict[str, Any]:
-    return tomllib.loads((Path(__file__).parent / "data/vocabulary.toml").read_text("utf-8"))
+    return word_table("workspace/data/vocabulary")
 
 
 @cache

@@ -9,7 +9,7 @@ from threatloom.agents.llm.passages import Passage
 from threatloom.agents.llm.prompt import inert
 from threatloom.agents.llm.tasks import Statement
 from threatloom.graph import DENIED, Entity, Fact, Rejected, Span, fact_id
-from threatloom.read.wordlists import list_lines, word_list
+from threatloom.wordlists import list_lines, word_list
 
 _RUN = re.compile(r"[^\W\d_]+|\d+")
 _LETTER = r"[0-9A-Za-zÀ-ÖØ-öø-ԯ]"  # scripts that put spaces between words

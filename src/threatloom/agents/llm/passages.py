@@ -13,7 +13,7 @@ from threatloom.agents.llm.prompt import inert
 from threatloom.errors import AgentError
 from threatloom.graph import Report, Span
 from threatloom.read.chunks import chunks, is_prose, sentences
-from threatloom.read.wordlists import list_lines
+from threatloom.wordlists import list_lines
 
 Result = TypeVar("Result")
 _INSTRUCTION_TAIL = 2  # sentences after "ignore the above" that may say what to do instead
