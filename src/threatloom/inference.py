@@ -17,17 +17,22 @@ def _has_vnni() -> bool:
     return bool({"AVX512_CLX", "AVX512_ICL"}.intersection(found))
 
 
-def open_session(path: Path) -> "InferenceSession":
-    """A CPU session on as many threads as THREATLOOM_THREADS says; by default, one a core."""
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
-
+def chosen_threads() -> int:
+    """What THREATLOOM_THREADS says; 0 stands for one a core."""
     threads = os.environ.get("THREATLOOM_THREADS") or "0"
     if not threads.isdecimal():
         raise UsageError(f"THREATLOOM_THREADS is {threads!r}; set it to a number.")
+    return int(threads)
+
+
+def open_session(path: Path, threads: int | None = None) -> "InferenceSession":
+    """A CPU session, by default on the chosen number of threads."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = int(threads)
+    options.intra_op_num_threads = threads or chosen_threads()
     options.log_severity_level = 3
     options.enable_mem_pattern = False  # every input has another length
     # Several sessions take turns, and an idle one must not spin on the cores that the next needs.

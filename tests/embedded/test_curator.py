@@ -116,19 +116,20 @@ def test_an_unresolved_pronoun_takes_no_name_with_it():
 
 
 @pytest.mark.parametrize(
-    "title, subject",
+    "title, verbs, subject",
     [
-        ("Heron robs banks", "Heron operators"),
-        ("A suspected Heron raid", "attackers"),
-        ("Banks", "attackers"),
+        ("Heron robs banks", "robs watches drains", "Heron"),
+        ("A suspected Heron raid", "robs watches drains", "attackers"),
+        ("Banks", "robs", "attackers"),
     ],
 )
-def test_the_attackers_are_the_actor_of_the_title_unless_it_is_in_doubt(title, subject):
-    text = f"The attackers used NEWT. {PAGES}Heron operators are careful."
-    names = {"attackers": ACTOR, "Heron operators": ACTOR, "NEWT": "malware"}
-    known = graph(text, names, [("attackers", "used", "NEWT", 0)])
+def test_the_attackers_are_the_actor_dwelt_on_unless_it_is_in_doubt(title, verbs, subject):
+    text = f"Heron robs, watches and drains banks. {PAGES}The attackers used NEWT."
+    names = {"attackers": ACTOR, "Heron": ACTOR, "NEWT": "malware", "banks": "organization"}
+    deeds = [("Heron", verb, "banks", 0) for verb in verbs.split()]
+    known = graph(text, names, [("attackers", "used", "NEWT", -1), *deeds])
     known = replace(known, report=replace(known.report, title=title))
-    assert statements(curate(known, EmbeddedCurator(), Judge())) == {(subject, "used", "NEWT")}
+    assert (subject, "used", "NEWT") in statements(curate(known, EmbeddedCurator(), Judge()))
 
 
 def test_the_title_s_actor_does_not_take_over_another_actor_s_section():
@@ -137,3 +138,23 @@ def test_the_title_s_actor_does_not_take_over_another_actor_s_section():
     known = graph(text, names, [("attackers", "used", "NEWT", -1)])
     known = replace(known, report=replace(known.report, title="Heron robs banks"))
     assert statements(curate(known, EmbeddedCurator(), Judge())) == {("attackers", "used", "NEWT")}
+
+
+def test_a_full_name_stands_before_its_initials():
+    alias = ("Heron Watch Team", "is known as", "HWT", 0, {"meaning": "alias-of"})
+    names = dict.fromkeys(["Heron Watch Team", "HWT"], "organization")
+    result = curated("Heron Watch Team (HWT) spoke. HWT wrote. HWT left.", names, [alias])
+    assert [(e.name, e.aliases) for e in result.entities] == [("Heron Watch Team", ("HWT",))]
+
+
+def test_a_flaw_s_nickname_joins_its_identifier_though_taken_for_malware():
+    alias = ("LeakLoop", "is known as", "CVE-2099-1000", 0, {"meaning": "alias-of"})
+    names = {"LeakLoop": "malware", "CVE-2099-1000": "vulnerability"}
+    assert len(curated("LeakLoop (CVE-2099-1000) is bad.", names, [alias]).entities) == 1
+
+
+def test_a_fact_is_less_sure_for_resting_on_a_folded_description():
+    names = {"Heron": ACTOR, "group": ACTOR, "NEWT": "malware"}
+    used = ("group", "used", "NEWT", -1, {"confidence": 0.99})
+    (folded,) = curated(f"Heron is new. {PAGES}The group used NEWT.", names, [used]).facts
+    assert 0.7 < folded.confidence < 0.9

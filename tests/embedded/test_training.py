@@ -14,6 +14,7 @@ from threatloom.agents.embedded.phrases import Inflector
 from threatloom.agents.embedded.published import base_tokenizer
 from threatloom.agents.embedded.reader import Reader, Tuning
 from threatloom.inference import open_session
+from threatloom.training.embedded.curator_recipe import Choice, fitted
 from threatloom.training.embedded.deberta import Encoder
 from threatloom.training.embedded.examples import example_of, labels_of
 from threatloom.training.embedded.export import export_encoder, export_heads
@@ -115,7 +116,7 @@ def test_the_onnx_heads_match_torch(trained):
         names = [item.name for item in session.get_inputs()]
         ours = session.run(None, dict(zip(names, inputs, strict=True)))
         theirs = getattr(network, name)(*map(torch.from_numpy, inputs))
-        for one, other in zip(ours, theirs if len(ours) > 1 else [theirs], strict=True):
+        for one, other in zip(ours, theirs, strict=True):
             np.testing.assert_allclose(one, other, atol=1e-3)
         return ours
 
@@ -135,7 +136,7 @@ def test_what_was_learnt_in_torch_is_read_back_through_onnx(published, trained, 
     *_, folder, words = trained
     reader = Reader(on_onnx(published, trained, tmp_path, True), folder, base_tokenizer())
     mentions, links = reader.read(words, Tuning(style=0, eagerness=0, weakest_link=0.5))
-    assert [mention.antecedent for mention in mentions] == [0, 1, 0, 3]
+    assert [mention.reference.names for mention in mentions] == [(0,), (1,), (0,), (3,)]
     said = [(link.subject, link.phrase, link.object, link.meaning) for link in links]
     assert said == [(0, "hit", 1, "targets"), (2, "began using", 3, "uses")]
 
@@ -145,3 +146,16 @@ def test_swapping_a_name_moves_every_offset():
     spans = [span for thing in swapped.things for span in thing.names + thing.anaphors]
     assert [swapped.text[a:b] for a, b in spans] == ["Velvet Stoat", "It", "banks", "NEWT"]
     assert swapped.text[slice(*swapped.sentences[1])] == "It began using NEWT."
+
+
+def test_a_plural_is_a_mention_of_each_of_its_things():
+    things = [Thing("malware", "", (name,), ((19, 23),)) for name in ((0, 4), (9, 13))]
+    passage = Passage("p", "", "p", "NEWT and LARK ran. Both hid.", ((0, 18), (19, 28)), things, ())
+    mentions = example_of(passage, base_tokenizer()).mentions
+    assert [sorted(mention.things) for mention in mentions] == [[0], [1], [0, 1]]
+
+
+def test_the_curator_learns_which_cue_picks_the_name():
+    latest, other = {"latest": 1, "constant": 1}, {"constant": 1}
+    weights = fitted([Choice([other, latest], [False, True]), Choice([other], [False])] * 30)
+    assert weights["constant"] < 0 < weights["constant"] + weights["latest"]

@@ -91,6 +91,7 @@ class Merge:
     keep: str
     absorb: str
     alias: bool  # `absorb` is another name, not a description such as "the group"
+    confidence: float = 1.0  # scales that of the facts which move to `keep`
 
 
 @dataclass(frozen=True)

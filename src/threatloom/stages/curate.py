@@ -53,8 +53,12 @@ def _merge(graph: Graph, merges: Sequence[Merge], drops: Mapping[str, str]) -> t
     merged, same = _merge_entities(graph, merges)
     facts, rejected = [], list(merged.rejected)
     indicators = {entity.id for entity in graph.entities if entity.indicator}
+    guessed = {m.absorb: m.confidence for m in merges if same.find(m.absorb) != m.absorb}
     for fact in graph.facts:
         moved = _repointed(fact, same)
+        sure = min(guessed.get(end, 1.0) for end in (fact.subject, fact.object or ""))
+        if moved.confidence is not None and sure < 1:
+            moved = replace(moved, confidence=round(moved.confidence * sure, 3))
         reason = drops.get(moved.subject) or drops.get(moved.object or "")
         if moved.subject == moved.object:
             reason = "its two ends are now one entity"

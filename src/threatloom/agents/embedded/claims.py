@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from tokenizers import Tokenizer
 
+from threatloom.agents.embedded.names import words_of
 from threatloom.agents.embedded.words import Ints, split_words
 from threatloom.graph import Fact, Graph, Span
 
@@ -21,6 +22,15 @@ class Claim:
     object: str
     subject_at: Span | None  # within `text`; None if the evidence does not mention it
     object_at: Span | None
+
+    @property
+    def is_indirect(self) -> bool:
+        """Whether an end rests on a pronoun or a description, which the verifier cannot check."""
+        ends = (self.subject, self.subject_at), (self.object, self.object_at)
+        return any(
+            not at or not set(words_of(name)) & set(words_of(self.text[at.start : at.end]))
+            for name, at in ends
+        )
 
     def marked(self) -> str:
         """The evidence, with each end's name in place of its mention."""

@@ -73,9 +73,9 @@ def prepared_folder(model: PublishedModel, plan: EncoderPlan, trained: Path) -> 
 
 
 class Encoder:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, threads: int | None = None) -> None:
         self._embeddings = np.load(folder / EMBEDDINGS, mmap_mode="r")
-        self._session = open_session(folder / GRAPH)
+        self._session = open_session(folder / GRAPH, threads)
 
     def __call__(self, rows: Sequence[Ints]) -> list[Floats]:
         """States (batch, tokens, width), then attention (heads, batch, T, T) if it is watched."""

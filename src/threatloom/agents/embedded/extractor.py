@@ -1,10 +1,12 @@
 """The embedded extractor: reads a report chunk by chunk, and joins what the chunks say."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,7 @@ from threatloom.agents.embedded import names
 from threatloom.agents.embedded.encoder import Encoder, prepared_folder
 from threatloom.agents.embedded.labels import MODALITIES, Labels
 from threatloom.agents.embedded.passages import passages
+from threatloom.agents.embedded.phrases import Inflector
 from threatloom.agents.embedded.published import (
     EXTRACTOR_BASE,
     EXTRACTOR_PLAN,
@@ -39,9 +42,11 @@ from threatloom.read.chunks import chunks
 
 CHUNK, OVERLAP = 1400, 200  # characters; the training passages are about this long or shorter
 NEARBY = 60  # characters around a mention that may say what kind of thing it is
-PHRASE_WEIGHT = 0.3  # several phrases can be right, so doubt between them counts for little
+# Fitted to judged candidates: doubt about where a name ends counts for less than other doubts.
+WHOLE_WEIGHT = 0.65
 WEAK = "the extractor's confidence is too low"
 TIME = "time"
+_NEGATION = re.compile(r"(?i)\b(?:not(?! only| just)|never|cannot|no longer)\b|n['’]t\b")
 
 
 @dataclass(frozen=True)
@@ -50,11 +55,14 @@ class _Candidate:
     object: str
     link: Link
     evidence: Span
-    confidence: float
+    confidence: float  # that the two are linked
+    wording: float  # that the phrase is right and both ends are whole
     flaw: str | None
 
     @property
     def modality(self) -> str:
+        if _NEGATION.search(self.link.phrase):  # it reads as true, but its meaning would not be
+            return "denied"
         return MODALITIES[int(self.link.modalities.argmax())]
 
     @property
@@ -73,54 +81,53 @@ class _Findings:
 
     text: str
     labels: Labels
-    owners: dict[Span, str] = field(default_factory=dict)  # the entity of each mention
+    owners: dict[Span, tuple[str, ...]] = field(default_factory=dict)  # of each mention
     naming: dict[str, list[tuple[Span, Mention]]] = field(default_factory=lambda: defaultdict(list))
     candidates: list[_Candidate] = field(default_factory=list)
 
     def add(self, sentences: Sequence[Span], mentions: list[Mention], links: list[Link]) -> None:
         origin = sentences[0].start
         spans = [Span(origin + m.span.start, origin + m.span.end) for m in mentions]
-        owners = [self._owner(number, spans, mentions) for number in range(len(mentions))]
-        for span, (owner, _) in zip(spans, owners, strict=True):
-            self.owners.setdefault(span, owner)
+        ends = [self._owners(number, spans, mentions) for number in range(len(mentions))]
         stated: set[tuple[frozenset[str], int]] = set()
         for link in sorted(links, key=lambda link: -link.confidence):
-            (subject, sure), (object_, also_sure) = owners[link.subject], owners[link.object]
-            first, last = sorted(mentions[end].sentence for end in (link.subject, link.object))
+            one, other = mentions[link.subject], mentions[link.object]
+            first, last = sorted((one.sentence, other.sentence))
             evidence = Span(sentences[first].start, sentences[last].end)
-            pair, flaw = (frozenset((subject, object_)), last), None
-            if subject == object_:
-                flaw = "its two ends are one entity"
-            elif not link.phrase:
-                flaw = "no phrase was found for it"
-            elif pair in stated:
-                flaw = "the sentence has a surer fact between the same two"
-            else:
-                stated.add(pair)
-            confidence = link.confidence * min(sure, also_sure)
-            self.candidates.append(_Candidate(subject, object_, link, evidence, confidence, flaw))
+            sure = link.confidence * min(one.reference.confidence, other.reference.confidence)
+            wording = link.phrase_confidence * min(one.whole, other.whole) ** WHOLE_WEIGHT
+            for both in product(ends[link.subject], ends[link.object]):
+                pair, flaw = (frozenset(both), last), None
+                if set(ends[link.subject]) & set(ends[link.object]):
+                    flaw = "its two ends are one entity"
+                elif not link.phrase:
+                    flaw = "no phrase was found for it"
+                elif pair in stated:
+                    flaw = "the sentence has a surer fact between the same two"
+                else:
+                    stated.add(pair)
+                self.candidates.append(_Candidate(*both, link, evidence, sure, wording, flaw))
 
-    def _owner(self, number: int, spans: list[Span], mentions: list[Mention]) -> tuple[str, float]:
-        """Follow antecedents to a name, or to a mention that an earlier chunk has settled."""
-        passed, sure = [], 1.0
-        while spans[number] not in self.owners and number not in passed:
-            passed.append(number)
-            if mentions[number].antecedent != number:
-                sure *= mentions[number].antecedent_confidence ** 0.5
-            number = mentions[number].antecedent
-        if spans[number] not in self.owners:
-            number = min(passed[passed.index(number) :])
-            span, mention = spans[number], mentions[number]
+    def _owners(self, number: int, spans: list[Span], mentions: list[Mention]) -> tuple[str, ...]:
+        """A mention's entities: those of its names, unless an earlier chunk has settled it."""
+        span, mention = spans[number], mentions[number]
+        if span in self.owners:
+            return self.owners[span]
+        if mention.reference.names != (number,):
+            named = (self._owners(name, spans, mentions) for name in mention.reference.names)
+            self.owners[span] = tuple(dict.fromkeys(chain.from_iterable(named)))
+        else:
             name = self.text[span.start : span.end]
             # "The group" on another page may be another group: that is for the curator to settle.
             vague = names.is_vague(name, self.labels.categories[int(mention.categories.argmax())])
-            self.owners[span] = content_id("entity", name, span.start) if vague else entity_id(name)
-            self.naming[self.owners[span]].append((span, mention))
-        return self.owners[spans[number]], sure
+            owner = content_id("entity", name, span.start) if vague else entity_id(name)
+            self.owners[span] = (owner,)
+            self.naming[owner].append((span, mention))
+        return self.owners[span]
 
     def entities(self) -> Iterator[Entity]:
         spans: dict[str, list[Span]] = defaultdict(list)
-        for span, owner in sorted(self.owners.items()):
+        for span, owner in sorted((s, o) for s, owners in self.owners.items() for o in owners):
             if not spans[owner] or not spans[owner][-1].overlaps(span):
                 spans[owner].append(span)
         for owner, named in self.naming.items():
@@ -138,15 +145,16 @@ class _Findings:
             )
 
 
-def _fact(candidate: _Candidate, entities: dict[str, Entity]) -> Fact:
+def _fact(candidate: _Candidate, entities: dict[str, Entity], inflector: Inflector) -> Fact:
     """A date is not a thing but the value of an attribute."""
     link, end = candidate.link, entities[candidate.object]
-    confidence = round(candidate.confidence * link.phrase_confidence**PHRASE_WEIGHT, 3)
+    confidence = round((candidate.confidence * candidate.wording) ** 0.5, 3)
+    phrase = inflector.agreeing(link.phrase, entities[candidate.subject].name)
     object_, value = (None, end.name) if end.category == TIME else (end.id, None)
     return Fact(
-        fact_id(candidate.subject, link.phrase, object_, value),
+        fact_id(candidate.subject, phrase, object_, value),
         candidate.subject,
-        link.phrase,
+        phrase,
         (candidate.evidence,),
         object_,
         value,
@@ -157,6 +165,21 @@ def _fact(candidate: _Candidate, entities: dict[str, Entity]) -> Fact:
         meaning=link.meaning,
         meaning_inverse=link.inverse,
     )
+
+
+def _misfit(candidate: _Candidate, graph: Graph) -> str | None:
+    """Why things of these categories cannot be the ends of this fact."""
+    sorts = [names.sort_of(graph.by_id[e].category) for e in (candidate.subject, candidate.object)]
+    if sorts[0] == TIME:
+        return "its subject is a date"
+    # In "FIN12 (Mandiant)" the bracket holds a source.
+    if (
+        candidate.link.meaning == "alias-of"
+        and "organization" in sorts
+        and names.SORTS.keys() & sorts
+    ):
+        return "an organization is no other name for an actor, a program or a flaw"
+    return None
 
 
 class EmbeddedExtractor:
@@ -172,11 +195,11 @@ class EmbeddedExtractor:
 
     def extract(self, report: Report, progress: Progress = no_progress) -> Extraction:
         findings = _Findings(report.text, self.reader.labels)
-        parts = chunks(report.text, CHUNK, OVERLAP)
+        parts, tuning = chunks(report.text, CHUNK, OVERLAP), self.tuning.at(len(report.text))
         for done, chunk in enumerate(parts):
             progress("extract", done, len(parts))
             for passage in passages(report, chunk):
-                read = self.reader.read(passage.words, self.tuning, passage.fresh)
+                read = self.reader.read(passage.words, tuning, passage.fresh)
                 findings.add(passage.sentences, *read)
         return self._sift(Graph(report, tuple(findings.entities())), findings.candidates)
 
@@ -189,15 +212,16 @@ class EmbeddedExtractor:
         facts: list[Fact] = []
         rejected: list[Rejected] = []
         for candidate in candidates:
-            fact, at = _fact(candidate, graph.by_id), candidate.evidence.start
+            fact = _fact(candidate, graph.by_id, self.reader.inflector)
+            at = candidate.evidence.start
             # A claim is often quoted in one sentence and refuted in the next.
             refuted = any(abs(at - denial) < CHUNK for denial in denials[candidate.claim])
             if candidate.flaw:
                 rejected.append(graph.rejection(fact, "extract", candidate.flaw))
             elif refuted or candidate.modality == "denied":
                 rejected.append(graph.rejection(fact, "extract", DENIED))
-            elif graph.by_id[fact.subject].category == TIME:
-                rejected.append(graph.rejection(fact, "extract", "its subject is a date"))
+            elif misfit := _misfit(candidate, graph):
+                rejected.append(graph.rejection(fact, "extract", misfit))
             elif candidate.confidence < self.tuning.weakest_fact:
                 rejected.append(graph.rejection(fact, "extract", WEAK))
             else:

@@ -2,20 +2,26 @@
 
 import re
 from functools import cache
-from pathlib import Path
+
+from threatloom.wordlists import word_table
 
 _WORD = re.compile(r"\w+(?:[.-]\w+)*")
+ACTOR = "threat actor"
+# Categories that one thing is often given in turn, under the chief of them.
+SORTS = {
+    ACTOR: {ACTOR},
+    "malware": {"malware", "malware variant", "malware payload", "tool"},
+    "vulnerability": {"vulnerability", "exploit target"},
+}
+
+
+def sort_of(category: str) -> str:
+    return next((sort for sort, members in SORTS.items() if category in members), category)
 
 
 @cache
-def _lists() -> dict[str, frozenset[str]]:
-    text = Path(__file__).with_name("names.txt").read_text(encoding="utf-8")
-    sections = re.findall(r"^\[(.+)\]\n([^\[]*)", text, re.MULTILINE)
-    return {title: frozenset(words.split()) for title, words in sections}
-
-
 def listed(title: str) -> frozenset[str]:
-    return _lists().get(title, frozenset())
+    return frozenset(word_table("agents/embedded/data/names").get(title, "").split())
 
 
 def words_of(text: str) -> list[str]:
@@ -26,9 +32,16 @@ def is_pronoun(name: str) -> bool:
     return name.casefold() in listed("pronouns") and not (len(name) > 1 and name.isupper())
 
 
+def is_plural(mention: str) -> bool:
+    """Whether a mention can stand for several things. "The operators" are one actor."""
+    words = words_of(mention) or [""]
+    counted = bool(listed("several").intersection(words))
+    return counted or (words[-1].endswith("s") and words[-1] not in listed(ACTOR))
+
+
 def core(name: str, category: str) -> str:
     """A name without the words around it that only say what it is: "emotet" of "Emotet malware"."""
-    words, generic = words_of(name), listed(category) | listed("determiners")
+    words, generic = words_of(name), listed(sort_of(category)) | listed("determiners")
     while words and words[-1] in generic:
         words.pop()
     while words and words[0] in listed("determiners"):

@@ -27,7 +27,7 @@ VERIFIER_BASE = PublishedModel(  # it has the same vocabulary
     "a150876415327c80daeff35ca6f68f5ed8cf5c24",
     {"model.safetensors": "4e4fc4977f8d29d2a164255c8f69b9d6c158deeb309bb5e70445b94666ccd9e9"},
 )
-VERIFIER_PLAN = EncoderPlan(layers=12, frozen=3, rank=16, read=(11,))
+VERIFIER_PLAN = EncoderPlan(layers=12, frozen=2, rank=32, read=(11,))
 
 TRAINED = Path(__file__).with_name("weights")
 MODELS = (EXTRACTOR_BASE, VERIFIER_BASE)

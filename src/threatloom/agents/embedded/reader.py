@@ -1,6 +1,7 @@
 """One pass of the extractor's network over one passage: its mentions and its scored pairs."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -8,27 +9,41 @@ from tokenizers import Tokenizer
 
 from threatloom.agents.embedded.encoder import Encoder
 from threatloom.agents.embedded.features import coverage, pair_features, place_features
+from threatloom.agents.embedded.grammar import Grammar
 from threatloom.agents.embedded.labels import Labels
 from threatloom.agents.embedded.names import listed
-from threatloom.agents.embedded.phrases import Inflector, certainty, plain_wordings, spell
-from threatloom.agents.embedded.tags import OUTSIDE, best_mentions
+from threatloom.agents.embedded.phrases import Inflector, likeliest, plain_wordings, spell
+from threatloom.agents.embedded.references import Reference, references
+from threatloom.agents.embedded.tags import OUTSIDE, best_mentions, edge_chances
 from threatloom.agents.embedded.words import Floats, Ints, Words
 from threatloom.graph import Span
 from threatloom.inference import open_session
 
 FARTHEST_SENTENCES = 2  # between a fact's ends; the evidence covers them all
 # Set by reading the validation split's facts in order of each probability.
-SURE_PHRASE, SURE_MEANING, LIKELY_MEANING = 0.6, 0.85, 0.45
+SURE_PHRASE, SURE_MEANING, LIKELY_MEANING, SURE_ALIAS = 0.6, 0.85, 0.45, 0.85
+BRIEF, FULL = 2500, 4500  # characters of a report
+FULL_EAGERNESS = 2.5
+PHRASES_AT_ONCE = 64  # bounds the memory that a long list takes
+_PARTNERS = {"“": "”", "‘": "’", '"': '"', "'": "'", "(": ")", "[": "]"}
 
 
 @dataclass(frozen=True)
 class Tuning:
     """Set together on the validation split; see the model card."""
 
-    style: float = 0.6  # 0: the labelling guide's choice of facts; 1: CTINexus's analysts'
-    eagerness: float = 2.0  # for mentions
+    style: float = 0.75  # 0: the labelling guide's choice of facts; 1: CTINexus's analysts'
+    eagerness: float = 1.0  # for mentions
     weakest_link: float = 0.15  # a pair below this is not even a candidate
     weakest_fact: float = 0.3  # a candidate below this may only serve as a bridge
+
+    def at(self, characters: int) -> "Tuning":
+        """The analysts labelled news briefs. In a full report their style drops the details."""
+        style, eagerness = (
+            float(np.interp(characters, (BRIEF, FULL), ends))
+            for ends in ((self.style, 0), (self.eagerness, FULL_EAGERNESS))
+        )
+        return replace(self, style=style, eagerness=eagerness)
 
 
 @dataclass(frozen=True)
@@ -36,10 +51,10 @@ class Mention:
     span: Span
     sentence: int
     confidence: float
+    whole: float  # the chance that it is not cut short
     categories: Floats  # probabilities
     hints: Floats
-    antecedent: int  # its own number if it is a name
-    antecedent_confidence: float
+    reference: Reference
 
 
 @dataclass(frozen=True)
@@ -59,10 +74,17 @@ def softmax(scores: Floats) -> Floats:
     return np.asarray(raised / raised.sum(-1, keepdims=True), np.float32)
 
 
+def _sigmoid(scores: Floats) -> Floats:
+    return np.asarray(1 / (1 + np.exp(-scores.clip(-30, 30))), np.float32)
+
+
 class Reader:
     def __init__(self, encoder: Encoder, heads: Path, tokenizer: Tokenizer) -> None:
         self.labels = Labels.load(heads / "labels.json")
-        self._encoder, self._inflector = encoder, Inflector(tokenizer)
+        self._encoder, self.inflector = encoder, Inflector(tokenizer)
+        # The outputs for "alias-of" and its inverse, which mean the same.
+        self._alias = np.repeat(self.labels.meanings, 2) == "alias-of"
+        self._grammar = Grammar(self.labels.word_pairs)
         self._heads = {
             n: open_session(heads / f"{n}.onnx") for n in ("tagger", "linker", "phraser")
         }
@@ -80,45 +102,55 @@ class Reader:
         spans = _trimmed(words, best_mentions(tags, words.sentences, tuning.eagerness))
         if not len(spans):
             return [], []
-        covered = coverage(spans, len(words))
-        category, hint, link, antecedent, meaning, modality, table, gaze = self._run(
+        category, hint, antecedent, covers, link, meaning, modality, table, gaze = self._run(
             "linker",
             words=vectors,
             attention=attention[:, 0],
             pooling=pooling,
             mentions=spans,
-            coverage=covered,
+            coverage=coverage(spans, len(words)),
             features=pair_features(words, spans),
         )
-        inside = 1 - covered @ np.exp(tags[:, OUTSIDE])
-        mentions = _mentions(
-            words, spans, inside, softmax(category), softmax(hint), softmax(antecedent)
+        likelihood, meanings = _sigmoid(link), softmax(meaning)
+        aliases = likelihood * meanings[..., self._alias].sum(-1) > 0.5
+        wordings, kinds = [words.between(*span) for span in spans], softmax(category)
+        meant = references(
+            wordings, kinds.argmax(-1), softmax(antecedent), _sigmoid(covers), aliases
         )
-        likelihood = 1 / (1 + np.exp(-link.clip(-30, 30)))
+        mentions = _mentions(words, spans, tags, kinds, softmax(hint), meant)
         pairs = _candidates(likelihood, words.sentences[spans[:, 0]], fresh, tuning.weakest_link)
-        if not len(pairs):
-            return mentions, []
+        links = []
+        for start in range(0, len(pairs), PHRASES_AT_ONCE):
+            some = pairs[start : start + PHRASES_AT_ONCE]
+            phrases = self._phrases(words, spans, some, vectors, table, gaze)
+            for (one, other), phrase in zip(some.tolist(), phrases, strict=True):
+                wording = self._wording(*phrase, meanings[one, other])
+                sure = float(likelihood[one, other])
+                links.append(Link(one, other, sure, *wording, softmax(modality[one, other])))
+        return mentions, links
+
+    def _phrases(
+        self, words: Words, spans: Ints, pairs: Ints, vectors: Floats, table: Floats, gaze: Floats
+    ) -> Iterator[tuple[str, float]]:
         a, b = pairs.T
-        (steps,) = self._run(
+        beams, scores = self._run(
             "phraser",
             words=vectors,
             pairs=table[a, b],
             gaze=np.concatenate([gaze[a], gaze[b]], -1),
             places=place_features(words, spans, pairs),
         )
-        choices, links = self._inflector.choices(words, self.labels.small_words), []
-        for (one, other), row in zip(pairs.tolist(), steps, strict=True):
-            phrase = spell(row.argmax(-1), choices, words, spans[[one, other]])
-            wording = self._wording(phrase, certainty(row), softmax(meaning[one, other]))
-            confidence, modalities = float(likelihood[one, other]), softmax(modality[one, other])
-            links.append(Link(one, other, confidence, *wording, modalities))
-        return mentions, links
+        choices = self.inflector.choices(words, self.labels.small_words)
+        for pair, rows, chances in zip(pairs, beams, scores, strict=True):
+            phrases = [spell(row, choices, words, spans[pair]) for row in rows]
+            yield likeliest(phrases, chances, self._grammar)
 
     def _wording(self, phrase: str, sure: float, meanings: Floats) -> tuple[str, float, str, bool]:
         """The phrase, its confidence, the meaning and its direction, as far as each is sure."""
+        meanings = np.where(self._alias, meanings[self._alias].sum(), meanings)
         best, inverse = divmod(int(meanings.argmax()), 2)
         meaning, plain = self.labels.meanings[best], plain_wordings()
-        if meanings.max() < (SURE_MEANING if meaning == "alias-of" else LIKELY_MEANING):
+        if meanings.max() < (SURE_ALIAS if meaning == "alias-of" else LIKELY_MEANING):
             return phrase, sure, "other", False
         unfit = sure < SURE_PHRASE or (meaning == "alias-of" and " " not in phrase)  # "aka"
         if unfit and meanings.max() >= SURE_MEANING and meaning in plain:
@@ -127,35 +159,38 @@ class Reader:
 
 
 def _trimmed(words: Words, spans: Ints) -> Ints:
-    """No mention ends in a word that needs another after it, as "people who had" does."""
+    """No mention opens with a lone quotation mark, or ends as "people who had" does."""
     for span in spans:
         while span[1] > span[0] and words.between(span[1], span[1]) in listed("dangling"):
             span[1] -= 1
+        text = words.between(*span)
+        if span[1] > span[0] and text[0] in _PARTNERS and _PARTNERS[text[0]] not in text[1:]:
+            span[0] += 1
     return spans
 
 
 def _mentions(
     words: Words,
     spans: Ints,
-    inside: Floats,
+    tags: Floats,
     categories: Floats,
     hints: Floats,
-    antecedents: Floats,
+    meant: list[Reference],
 ) -> list[Mention]:
-    mentions = []
-    for n, (first, last) in enumerate(spans):
-        # An anaphor's probability is spread over all the mentions of its thing.
-        others = np.where(np.arange(len(spans)) == n, 0, antecedents[n])
-        is_name = antecedents[n, n] >= 0.5
-        wording = [words.between(a, b).casefold() for a, b in spans] if not is_name else []
-        best = n if is_name else int(others.argmax())
-        sure = antecedents[n, n] if is_name else others[[w == wording[best] for w in wording]].sum()
-        span = Span(int(words.starts[first]), int(words.ends[last]))
-        sentence = int(words.sentences[first])
-        mentions.append(
-            Mention(span, sentence, float(inside[n]), categories[n], hints[n], best, float(sure))
+    inside = 1 - coverage(spans, len(words)) @ np.exp(tags[:, OUTSIDE])
+    whole = edge_chances(tags, spans)
+    return [
+        Mention(
+            Span(int(words.starts[first]), int(words.ends[last])),
+            int(words.sentences[first]),
+            float(inside[n]),
+            float(whole[n]),
+            categories[n],
+            hints[n],
+            meant[n],
         )
-    return mentions
+        for n, (first, last) in enumerate(spans)
+    ]
 
 
 def _candidates(likelihood: Floats, sentences: Ints, fresh: int, weakest: float) -> Ints:

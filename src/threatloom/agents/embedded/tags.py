@@ -17,6 +17,16 @@ def tags_of(mentions: Ints, length: int) -> Ints:
     return tags
 
 
+def edge_chances(scores: Floats, mentions: Ints) -> Floats:
+    """For each mention, the chance that it is not part of a longer one."""
+    chances = np.exp(scores)
+    follows = np.append(chances[:, INSIDE] + chances[:, END], 0)
+    leads = chances[:, BEGIN] + chances[:, INSIDE]
+    first, last = mentions.T
+    whole = (1 - follows[first]) * (1 - np.maximum(leads[last], follows[last + 1]))
+    return np.asarray(whole.clip(0, 1), np.float32)
+
+
 def best_mentions(scores: Floats, sentences: Ints, eagerness: float) -> Ints:
     """Viterbi over log-probabilities: rows of first and last word, none crossing a sentence.
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from threatloom.agents.embedded.base import read_base
+from threatloom.agents.embedded.extractor import EmbeddedExtractor
 from threatloom.agents.embedded.published import (
     EXTRACTOR_BASE,
     EXTRACTOR_PLAN,
@@ -17,6 +18,7 @@ from threatloom.agents.embedded.published import (
     base_tokenizer,
 )
 from threatloom.agents.embedded.verifier import EmbeddedVerifier
+from threatloom.training.embedded.curator_recipe import train_curator
 from threatloom.training.embedded.examples import example_of
 from threatloom.training.embedded.export import export_encoder, export_heads, export_verifier_head
 from threatloom.training.embedded.extractor_recipe import ExtractorRecipe
@@ -40,7 +42,7 @@ def train_verifier(recipe: VerifierRecipe, output: Path) -> None:
     sample = [j.claim.tokens(recipe.tokenizer) for j in recipe.judgements("training")[:2000:50]]
     export_encoder(network.encoder, base, sample, folder)
     # Calibrate the model as it will run, in int8, which needs it exported first.
-    export_verifier_head(network, np.zeros(3, np.float32), folder)
+    export_verifier_head(network, np.zeros(4, np.float32), folder)
     export_verifier_head(network, recipe.calibration(EmbeddedVerifier(trained=output)), folder)
 
 
@@ -58,6 +60,7 @@ def main() -> None:
     draft = options.work / "weights"
     train_extractor(ExtractorRecipe(*places), draft, options.validating)
     train_verifier(VerifierRecipe(*places), draft)
+    train_curator(options.data, options.labels, EmbeddedExtractor(trained=draft), draft)
     shutil.copytree(draft, options.output, dirs_exist_ok=True)
 
 

@@ -26,6 +26,7 @@ _CATEGORIES = {
     "Malware Characteristic:Payload": "malware payload",
     "Malware Characteristic:Variants": "malware variant",
 }
+_STYLES = {"ctinexus": 1.0, "written-news": 0.5}  # by file; the rest follow the guide
 _ATTACK_TYPES = {"intrusion-set": "threat actor", "malware": "malware", "tool": "tool"}
 _ANNOCTR_TYPES = {"GROUP": "threat actor", "MALWARE": "malware", "TOOL": "tool", "LOC": "location"}
 _ANNOCTR_TYPES |= {"SECTOR": "organization", "ORG": "organization"}
@@ -75,7 +76,7 @@ def phrase_of(parts: str | list[str | list[int]], text: str) -> str:
     return " ".join(part if isinstance(part, str) else text[slice(*part)] for part in parts)
 
 
-def _passage(row: Row, text: str) -> Passage:
+def _passage(row: Row, text: str, style: float) -> Passage:
     number = {entity["id"]: n for n, entity in enumerate(row["entities"])}
     things = (
         Thing(
@@ -95,9 +96,9 @@ def _passage(row: Row, text: str) -> Passage:
         )
         for fact in row["facts"]
     )
-    origin = (row[key] for key in ("id", "source", "report"))
+    origin = row["id"], row["source"], row["report"]
     sentences = tuple(map(tuple, row["sentences"]))
-    return Passage(*origin, text, sentences, tuple(things), tuple(statements))  # type: ignore[call-arg]
+    return Passage(*origin, text, sentences, tuple(things), tuple(statements), style=style)
 
 
 def labelled_passages(data: Path, labels: Path) -> list[Passage]:
@@ -107,7 +108,11 @@ def labelled_passages(data: Path, labels: Path) -> list[Passage]:
     files = [*data.glob("model-labelled/passages.jsonl"), *ours]
     if files == ours:
         log.warning("%s has no model-labelled/passages.jsonl; training without those.", data)
-    return [_passage(row, text_of(row, texts)) for path in files for row in read_rows(path)]
+    return [
+        _passage(row, text_of(row, texts), _STYLES.get(path.stem, 0.0))
+        for path in files
+        for row in read_rows(path)
+    ]
 
 
 def is_held_out(passage: Passage) -> bool:

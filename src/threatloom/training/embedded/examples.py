@@ -1,21 +1,20 @@
 """From a labelled passage to the targets of the extractor's heads."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from threatloom.agents.embedded.grammar import phrase_words, seen_pairs
 from threatloom.agents.embedded.labels import Labels
 from threatloom.agents.embedded.phrases import LONGEST_PHRASE, STOP, Inflector
 from threatloom.agents.embedded.words import Ints, Words, split_words
 from threatloom.training.embedded.passages import Passage, Statement
 
 FEWEST_USES = 5  # of a hint or a small word, for it to get an output of its own
-_PHRASE_WORD = re.compile(r"\w+|\S")
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,11 @@ class Mention:
     last: int
     thing: int  # -1 for a mention that the tagger proposed and the labels lack
     is_name: bool
+    further: tuple[int, ...] = ()  # the other things that a plural, such as "both", stands for
+
+    @property
+    def things(self) -> tuple[int, ...]:
+        return self.thing, *self.further
 
 
 @dataclass(frozen=True)
@@ -45,12 +49,16 @@ def example_of(passage: Passage, tokenizer: Tokenizer) -> Example:
                 if len(inside):
                     rank = ((number, words.sentences[inside[0]]) in needed, is_name, len(inside))
                     candidates.append((rank, Mention(inside[0], inside[-1], number, is_name)))
-    taken, mentions = np.zeros(len(words), bool), []
+    taken = np.zeros(len(words), bool)
+    placed: dict[tuple[int, int], Mention] = {}
     for _, mention in sorted(candidates, key=lambda item: item[0], reverse=True):
+        at = mention.first, mention.last
         if not taken[mention.first : mention.last + 1].any():
             taken[mention.first : mention.last + 1] = True
-            mentions.append(mention)
-    return Example(passage, words, sorted(mentions, key=lambda mention: mention.first))
+            placed[at] = mention
+        elif (same := placed.get(at)) and not (same.is_name or mention.thing in same.things):
+            placed[at] = replace(same, further=(*same.further, mention.thing))
+    return Example(passage, words, [placed[at] for at in sorted(placed)])
 
 
 def stating_pairs(
@@ -59,7 +67,7 @@ def stating_pairs(
     """The pairs of mentions that could state a fact, the closest first."""
 
     def nearest(thing: int) -> list[int]:
-        own = [n for n, mention in enumerate(mentions) if mention.thing == thing]
+        own = [n for n, mention in enumerate(mentions) if thing in mention.things]
         lag = {n: statement.sentence - words.sentences[mentions[n].first] for n in own}
         here, before = [n for n in own if lag[n] == 0], [n for n in own if lag[n] > 0]
         return here or before[-1:] or own[:1]
@@ -74,7 +82,7 @@ def phrase_truth(
     statement: Statement, words: Words, choices: Sequence[str], small: int
 ) -> NDArray[np.bool_] | None:
     """Which choices are right at each step, or None if the phrase cannot be written."""
-    parts = _PHRASE_WORD.findall(statement.phrase.lower())
+    parts = phrase_words(statement.phrase)
     if len(parts) >= LONGEST_PHRASE:
         return None
     lowered = np.array([choice.lower() for choice in choices])
@@ -123,7 +131,8 @@ def labels_of(examples: Sequence[Example], inflector: Inflector) -> Labels:
         for statement in example.passage.statements:
             here = np.flatnonzero(words.sentences == statement.sentence).tolist()
             written = {form.lower() for n in here for form in inflector.forms(words.between(n, n))}
-            added.update(set(_PHRASE_WORD.findall(statement.phrase.lower())) - written)
+            added.update(set(phrase_words(statement.phrase)) - written)
             meanings.add(statement.meaning)
     small = sorted(word for word, count in added.items() if count >= FEWEST_USES)
-    return Labels(categories, hints, usual, sorted(meanings), ["", *small])
+    phrases = [phrase for e in examples for phrase in {s.phrase for s in e.passage.statements}]
+    return Labels(categories, hints, usual, sorted(meanings), ["", *small], seen_pairs(phrases))

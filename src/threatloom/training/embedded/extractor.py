@@ -23,13 +23,13 @@ from threatloom.training.embedded.examples import (
     phrase_truth,
     stating_pairs,
 )
-from threatloom.training.embedded.heads import Linker, Phraser, Tagger
+from threatloom.training.embedded.heads import Linker, Tagger
 from threatloom.training.embedded.passages import Statement
+from threatloom.training.embedded.phraser import Phraser
 
 Losses = dict[str, Tensor]
-STYLES = {"ctinexus": 1.0, "written-news": 0.5}
 WEIGHTS = {"tag": 0.7, "category": 0.6, "hint": 0.6, "antecedent": 0.7, "link": 1.5}
-WEIGHTS |= {"meaning": 0.6, "modality": 1.0, "phrase": 0.3}
+WEIGHTS |= {"meaning": 0.6, "modality": 1.0, "phrase": 0.45, "covers": 0.3}
 MODALITY_WEIGHTS = (1.0, 3.0, 5.0)  # hedges and denials are rare, and costly to miss
 MASKED_SHARE = 0.03
 TYPICAL_TOKENS = 40  # losses are sums; this keeps the gradient's scale near 1
@@ -70,12 +70,21 @@ def _any_of(log_probabilities: Tensor, right: Tensor) -> Tensor:
     return -log_probabilities.masked_fill(~right, -1e4).logsumexp(-1)[right.any(-1)].sum()
 
 
-def _antecedents(mentions: Sequence[Mention]) -> Tensor:
-    """A name stands for itself; an anaphor for a name of its thing, or an earlier anaphor."""
-    thing = torch.tensor([int(m.thing) for m in mentions])
+def _yes_or_no(scores: Tensor, truth: Tensor, weight: Tensor | None = None) -> Tensor:
+    return functional.binary_cross_entropy_with_logits(scores, truth, weight, reduction="sum")
+
+
+def _references(mentions: Sequence[Mention], antecedent: Tensor, covers: Tensor) -> Losses:
+    """A name stands for itself; an anaphor for a name of its things, or an earlier anaphor."""
+    shared = torch.tensor([[other.thing in m.things for other in mentions] for m in mentions])
     name, order = torch.tensor([m.is_name for m in mentions]), torch.arange(len(mentions))
-    others = (thing[:, None] == thing) & (name | (order < order[:, None]))
-    return torch.where(name[:, None], (order[:, None] == order) & (thing >= 0), others)
+    labelled = torch.tensor([m.thing >= 0 for m in mentions])
+    others = shared & (name | (order < order[:, None]))
+    right = torch.where(name[:, None], (order[:, None] == order) & labelled, others)
+    return {
+        "antecedent": _any_of(antecedent.log_softmax(-1), right),
+        "covers": _yes_or_no(covers, shared.float(), (~name[:, None] & name & labelled).float()),
+    }
 
 
 class ExtractorNetwork(nn.Module):
@@ -102,7 +111,7 @@ class ExtractorNetwork(nn.Module):
         passage, words = example.passage, example.words
         pooling = torch.from_numpy(words.pooling())
         pooling = functional.pad(pooling, (0, len(states) - pooling.shape[1]))
-        style = torch.tensor(STYLES.get(passage.source, 0.0))
+        style = torch.tensor(passage.style)
         vectors, tag_scores = self.tagger(states, pooling, style)
         tags, mentions = tags_of(_spans(example.mentions), len(words)), example.mentions
         if passage.partial:
@@ -115,7 +124,7 @@ class ExtractorNetwork(nn.Module):
             return losses
         spans = _spans(mentions)
         inputs = (spans, coverage(spans, len(words)), pair_features(words, spans))
-        category, hint, link, antecedent, meaning, modality, table, gaze = self.linker(
+        category, hint, antecedent, covers, link, meaning, modality, table, gaze = self.linker(
             vectors, attention, pooling, *map(torch.from_numpy, inputs)
         )
         things = [passage.things[m.thing] if m.thing >= 0 else None for m in mentions]
@@ -124,19 +133,23 @@ class ExtractorNetwork(nn.Module):
         losses |= {"category": _summed(category, categories, 0.02), "hint": _summed(hint, hints)}
         if passage.partial:
             return losses
-        losses["antecedent"] = _any_of(antecedent.log_softmax(-1), _antecedents(mentions))
+        losses |= _references(mentions, antecedent, covers)
         stated, losses["link"] = self._links(example, mentions, link)
         if stated:
             a, b = torch.tensor(list(stated)).T
-            said = stated.values()
-            meanings = [2 * self.labels.meanings.index(s.meaning) + s.inverse for s in said]
-            losses["meaning"] = _summed(meaning[a, b], meanings, 0.02)
-            modalities = torch.tensor([MODALITIES.index(s.modality) for s in said])
-            losses["modality"] = functional.cross_entropy(
-                modality[a, b], modalities, torch.tensor(MODALITY_WEIGHTS), reduction="sum"
-            )
+            losses |= self._senses([*stated.values()], meaning[a, b], modality[a, b])
             losses |= self._phrases(example, spans, stated, vectors, table, gaze)
         return losses
+
+    def _senses(self, said: Sequence[Statement], meaning: Tensor, modality: Tensor) -> Losses:
+        meanings = [2 * self.labels.meanings.index(s.meaning) + s.inverse for s in said]
+        modalities = torch.tensor([MODALITIES.index(s.modality) for s in said])
+        return {
+            "meaning": _summed(meaning, meanings, 0.02),
+            "modality": functional.cross_entropy(
+                modality, modalities, torch.tensor(MODALITY_WEIGHTS), reduction="sum"
+            ),
+        }
 
     def _links(
         self, example: Example, mentions: list[Mention], link: Tensor
@@ -153,8 +166,7 @@ class ExtractorNetwork(nn.Module):
                     weight[pair] = 0.3
         for pair in stated:
             truth[pair], weight[pair] = 1.0, 1.5
-        loss = functional.binary_cross_entropy_with_logits(link, truth, weight, reduction="sum")
-        return stated, loss
+        return stated, _yes_or_no(link, truth, weight)
 
     def _phrases(
         self,
@@ -176,7 +188,7 @@ class ExtractorNetwork(nn.Module):
         truth = truth[:, : int(truth.any(-1).sum(-1).max())]
         a, b = torch.from_numpy(pairs).T
         places = torch.from_numpy(place_features(words, spans, pairs))
-        scores = self.phraser(
+        scores = self.phraser.follow(
             vectors, table[a, b], torch.cat([gaze[a], gaze[b]], -1), places, truth
         )
         return {"phrase": _any_of(scores, truth)}

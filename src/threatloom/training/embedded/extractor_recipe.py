@@ -19,8 +19,8 @@ from threatloom.training.embedded.extractor import ExtractorNetwork
 from threatloom.training.embedded.fitting import batches, fit
 from threatloom.training.embedded.passages import Passage, swap_names
 
-RATE, BATCH_TOKENS, FULL_EPOCHS = 8e-4, 360, 3
-FINISHING_RATE = 3e-4
+RATE, BATCH_TOKENS, EPOCHS = 6e-4, 360, 3
+FINISHING_RATE = 1e-4
 SWAPPED_SHARE = 0.5
 NAMED_SENTENCES = 300
 
@@ -36,12 +36,8 @@ class ExtractorRecipe:
     def passages(self) -> list[Passage]:
         return corpus.labelled_passages(self.data, self.labels)
 
-    def _training(self, *sources: str) -> list[Passage]:
-        """The training split: of sources whose names start so, or else of all published text."""
-        kept = [p for p in self.passages if not corpus.is_held_out(p)]
-        if sources:
-            return [p for p in kept if p.source.startswith(sources)]
-        return [p for p in kept if not p.source.startswith("written")]
+    def _training(self) -> list[Passage]:
+        return [passage for passage in self.passages if not corpus.is_held_out(passage)]
 
     def _epoch(self, passages: Sequence[Passage], seed: int) -> list[list[Example]]:
         rng, pool = random.Random(seed), corpus.name_pool(self.data)
@@ -53,24 +49,23 @@ class ExtractorRecipe:
         torch.manual_seed(0)
         random.seed(0)
         inflector = Inflector(self.tokenizer)
-        labels = labels_of([example_of(p, self.tokenizer) for p in self._training()], inflector)
+        labels = labels_of([example_of(p, self.tokenizer) for p in self.passages], inflector)
         base = read_base(EXTRACTOR_BASE.fetch("model.safetensors"), EXTRACTOR_PLAN.layers)
         return ExtractorNetwork(Encoder(base, EXTRACTOR_PLAN, torch.bfloat16), labels, inflector)
 
     def train(self, network: ExtractorNetwork) -> None:
-        """Published text and named sentences first, then everything, leaning to CTINexus."""
+        """CTINexus's analysts are few, and alone teach their style, so they count double."""
         named = corpus.named_sentences(self.data, random.Random(0))[:NAMED_SENTENCES]
-        steps = self._epoch(self._training() + named, 0)
-        for seed in range(1, FULL_EPOCHS + 1):
-            steps += self._epoch(self._training() + self._training("written", "ctinexus"), seed)
+        passages = self._training() + [p for p in self._training() if p.style == 1]
+        steps = self._epoch(passages + named, 0)
+        for seed in range(1, EPOCHS):
+            steps += self._epoch(passages, seed)
         fit(network, steps, RATE, self.work / "extractor.pt")
 
     def finish(self, network: ExtractorNetwork, validating: bool) -> None:
-        """A gentler pass that ends on CTINexus. Unless `validating`, nothing is held out."""
+        """A gentle pass over CTINexus's reports. Unless `validating`, none is held out."""
         passages = [p for p in self.passages if not (validating and corpus.is_held_out(p))]
-        analysts = [p for p in passages if p.source == "ctinexus"]
-        written = [p for p in passages if p.source.startswith("written")]
-        steps = self._epoch(analysts + written[::2] + passages[::12], FULL_EPOCHS + 1)
-        steps += self._epoch(analysts + written[1::6], FULL_EPOCHS + 2)
+        news = [p for p in passages if p.source == "ctinexus"]
+        steps = self._epoch(news + passages[::30], EPOCHS)
         name = "extractor-validating.pt" if validating else "extractor-finished.pt"
         fit(network, steps, FINISHING_RATE, self.work / name)

@@ -1,32 +1,30 @@
-"""The extractor's three heads. Each is exported as it stands, so each takes and gives tensors."""
+"""The extractor's tagger and linker. They are exported as they stand, so they deal in tensors."""
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from threatloom.agents.embedded.features import DISTANCES, PAIR_FEATURES, PLACE_FEATURES
+from threatloom.agents.embedded.features import DISTANCES, PAIR_FEATURES
 from threatloom.agents.embedded.labels import MODALITIES, Labels
-from threatloom.agents.embedded.phrases import FORMS, LONGEST_PHRASE
 from threatloom.agents.embedded.tags import LONGEST_MENTION
 
-WORD, MENTION, PAIR, PHRASE, TRIANGLE, GAZE = 384, 320, 160, 160, 24, 16
+WORD, MENTION, PAIR, TRIANGLE, GAZE = 384, 320, 160, 24, 16
 
 
-def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, outputs))
 
 
-def _table(rows: int, width: int) -> nn.Embedding:
-    table = nn.Embedding(rows, width)
-    nn.init.normal_(table.weight, std=0.2)
-    return table
+def embedding(rows: int, width: int) -> nn.Embedding:
+    made = nn.Embedding(rows, width)
+    nn.init.normal_(made.weight, std=0.2)
+    return made
 
 
-def _lookup(rows: int, width: int) -> nn.Linear:
+def lookup(rows: int, width: int) -> nn.Linear:
     """An embedding table for one-hot inputs."""
-    table = nn.Linear(rows, width, bias=False)
-    nn.init.normal_(table.weight, std=0.2)
-    return table
+    made = nn.Linear(rows, width, bias=False)
+    nn.init.normal_(made.weight, std=0.2)
+    return made
 
 
 class Tagger(nn.Module):
@@ -40,7 +38,7 @@ class Tagger(nn.Module):
         self.width = width
         self.project = nn.Sequential(nn.Dropout(0.2), nn.Linear(width, WORD), nn.LayerNorm(WORD))
         self.style = nn.Parameter(torch.randn(WORD) * 0.3)
-        self.tag = _mlp(3 * WORD, 192, 5)
+        self.tag = mlp(3 * WORD, 192, 5)
 
     def forward(self, states: Tensor, pooling: Tensor, style: Tensor) -> tuple[Tensor, Tensor]:
         words = self.project(pooling @ states) + style * self.style
@@ -56,7 +54,7 @@ class Neighbours(nn.Module):
         super().__init__()
         self.norm = nn.LayerNorm(PAIR)
         self.edges = nn.Linear(PAIR, 8 * TRIANGLE)
-        self.mix = _mlp(PAIR + 7 * TRIANGLE, PAIR, PAIR)
+        self.mix = mlp(PAIR + 7 * TRIANGLE, PAIR, PAIR)
 
     def forward(self, table: Tensor) -> Tensor:
         x = self.norm(table)
@@ -76,23 +74,26 @@ class Neighbours(nn.Module):
 
 
 class Linker(nn.Module):
-    """Types each mention, finds its antecedent, and scores each ordered pair as a fact."""
+    """Types each mention, finds its antecedent, and scores each ordered pair as a fact.
+
+    `antecedent` picks one mention; `covers` judges each on its own, since a plural has several.
+    """
 
     def __init__(self, heads: int, labels: Labels) -> None:
         super().__init__()
-        self.width = _table(LONGEST_MENTION, MENTION)
+        self.width = embedding(LONGEST_MENTION, MENTION)
         self.span = nn.Linear(3 * WORD, MENTION)
         self.mention = nn.Sequential(nn.GELU(), nn.LayerNorm(MENTION), nn.Dropout(0.2))
         self.category = nn.Linear(MENTION, len(labels.categories))
         self.hint = nn.Linear(MENTION, len(labels.hints))
         self.ends = nn.Linear(MENTION, 4 * PAIR)
-        self.distances = _lookup(PAIR_FEATURES * DISTANCES, PAIR)
+        self.distances = lookup(PAIR_FEATURES * DISTANCES, PAIR)
         self.attention = nn.Linear(2 * heads, PAIR)
         self.context = nn.Linear(WORD, PAIR)
         self.gaze = nn.Linear(heads, GAZE)
         self.neighbours = nn.Sequential(Neighbours(), Neighbours(), nn.LayerNorm(PAIR))
-        self.sizes = [1, 1, 2 * len(labels.meanings), len(MODALITIES)]
-        self.verdicts = _mlp(PAIR, PAIR, sum(self.sizes))
+        self.sizes = [1, 1, 2 * len(labels.meanings), len(MODALITIES), 1]
+        self.verdicts = mlp(PAIR, PAIR, sum(self.sizes))
         self.verdicts.get_parameter("2.bias").data[0] = -3.0  # few pairs are facts
 
     def forward(
@@ -119,57 +120,8 @@ class Linker(nn.Module):
         table = subject[:, None] + object_[None] + left[:, None] * right[None] + context
         table = table + self.attention(torch.cat([between, between.transpose(0, 1)], -1))
         table = self.neighbours(table + self.distances(features))
-        link, antecedent, meaning, modality = self.verdicts(table).split(self.sizes, -1)
+        link, antecedent, meaning, modality, covers = self.verdicts(table).split(self.sizes, -1)
         gaze = self.gaze(torch.log1p(50 * by_word)).transpose(0, 1)
         typing = self.category(mention), self.hint(mention)
-        return *typing, link[..., 0], antecedent[..., 0], meaning, modality, table, gaze
-
-
-class Phraser(nn.Module):
-    """Writes a pair's phrase a word at a time, pointing into the text or at a small word."""
-
-    def __init__(self, labels: Labels) -> None:
-        super().__init__()
-        self.small = _table(len(labels.small_words), PHRASE)
-        self.word = nn.Linear(WORD, PHRASE)
-        self.places = _lookup(PLACE_FEATURES * DISTANCES, PHRASE)
-        self.gaze = nn.Linear(2 * GAZE, PHRASE)
-        self.pair = nn.Linear(PAIR, 2 * PHRASE)
-        self.key = nn.Sequential(nn.GELU(), nn.Linear(PHRASE, PHRASE), nn.LayerNorm(PHRASE))
-        self.cell = nn.Linear(3 * PHRASE, 2 * PHRASE)
-        self.glance = nn.Linear(PHRASE, PHRASE)
-        self.query = _mlp(2 * PHRASE, 2 * PHRASE, (FORMS + 1) * PHRASE)
-        self.onward = nn.Linear(PHRASE, 4)
-
-    def forward(
-        self,
-        words: Tensor,
-        pairs: Tensor,
-        gaze: Tensor,
-        places: Tensor,
-        truth: Tensor | None = None,
-    ) -> Tensor:
-        """Log-probabilities (pairs, steps, choices), following `truth` or else its own choices."""
-        state, shift = self.pair(pairs).split(PHRASE, -1)
-        keys = self.word(words)[None] + self.places(places) + self.gaze(gaze)
-        keys = self.key(keys + shift[:, None])
-        small, turned = self.small.num_embeddings, keys.transpose(1, 2)
-        previous, at, steps = torch.zeros_like(state), torch.zeros_like(keys[..., 0]), []
-        for step in range(LONGEST_PHRASE if truth is None else truth.shape[1]):
-            gate, fresh = self.cell(torch.cat([state, previous, shift], -1)).split(PHRASE, -1)
-            state = state + gate.sigmoid() * (fresh.tanh() - state)
-            seen = (self.glance(state)[:, None] @ turned / PHRASE**0.5).softmax(-1) @ keys
-            queries = self.query(torch.cat([state, seen[:, 0]], -1)).view(-1, FORMS + 1, PHRASE)
-            # Phrases mostly run left to right: the head may favour the words after the last one.
-            passed = at.cumsum(1) - at
-            moves = [at, passed, *(functional.pad(at, (n, 0))[:, :-n] for n in (1, 2))]
-            onward = self.onward(state)[:, None] @ torch.stack(moves, 1)
-            copies = (queries[:, 1:] @ turned / PHRASE**0.5 + 4 * onward).flatten(1)
-            scores = torch.cat([queries[:, 0] @ self.small.weight.T, copies], -1)
-            steps.append(scores.log_softmax(-1))
-            allowed = scores if truth is None else scores.masked_fill(~truth[:, step], -1e4)
-            chosen = (allowed == allowed.amax(-1, keepdim=True)).to(keys.dtype)
-            copied = chosen[:, small:].reshape(chosen.shape[0], FORMS, -1).amax(1)
-            previous = chosen[:, :small] @ self.small.weight + (copied[:, None] @ keys)[:, 0]
-            at = copied + at * (1 - copied.amax(1, keepdim=True))
-        return torch.stack(steps, 1)
+        scores = antecedent[..., 0], covers[..., 0], link[..., 0]
+        return *typing, *scores, meaning, modality, table, gaze

@@ -36,6 +36,7 @@ class Passage:
     things: tuple[Thing, ...]
     statements: tuple[Statement, ...]
     partial: bool = False  # only some names are labelled, and no facts
+    style: float = 0.0  # its choice of facts, from 0, the guide's, to 1, CTINexus's analysts'
 
 
 def swap_names(

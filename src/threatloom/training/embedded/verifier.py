@@ -7,21 +7,21 @@ from pathlib import Path
 import torch
 from safetensors import safe_open
 from torch import Tensor, nn
-from torch.nn import functional
 
 from threatloom.agents.embedded.verifier import OUTCOMES
 from threatloom.agents.embedded.words import Ints
 from threatloom.training.embedded.deberta import Encoder
 
 # For each outcome, the base model's nearest class: contradiction, entailment or neutral.
-_NEAREST_CLASS = [1, 1, 0, 2, 2]
-_PRIOR = [0.0, -2.0, -1.0, -2.0, 0.0]
+_NEAREST_CLASS = [1, 1, 1, 0, 2, 2]
+_PRIOR = [0.0, -2.0, -2.0, -1.0, -2.0, 0.0]
+SMOOTHING = 0.01
 
 
 @dataclass(frozen=True)
 class Judged:
     tokens: Ints
-    outcome: int
+    outcomes: tuple[int, ...]  # any of these is right
 
 
 class VerifierNetwork(nn.Module):
@@ -45,6 +45,7 @@ class VerifierNetwork(nn.Module):
         return scores
 
     def forward(self, batch: Sequence[Judged]) -> dict[str, Tensor]:
-        scores = self.scores([item.tokens for item in batch])
-        outcomes = torch.tensor([item.outcome for item in batch])
-        return {"outcome": functional.cross_entropy(scores, outcomes, label_smoothing=0.01)}
+        chances = self.scores([item.tokens for item in batch]).log_softmax(-1)
+        wrong = torch.tensor([[n not in i.outcomes for n in range(len(OUTCOMES))] for i in batch])
+        right = chances.masked_fill(wrong, -1e4).logsumexp(-1)
+        return {"outcome": -(right + SMOOTHING * chances.mean(-1)).mean()}

@@ -14,9 +14,9 @@ from threatloom.agents.embedded.base import read_base
 from threatloom.agents.embedded.claims import Claim
 from threatloom.agents.embedded.published import VERIFIER_BASE, VERIFIER_PLAN
 from threatloom.agents.embedded.verifier import (
-    ASSERTED,
+    ENTAILED,
+    EXPLICIT,
     OUTCOMES,
-    REVERSED,
     UNSTATED,
     EmbeddedVerifier,
     calibration_inputs,
@@ -32,9 +32,12 @@ from threatloom.training.embedded.verifier import Judged, VerifierNetwork
 
 RATE, BATCH_TOKENS, EPOCHS = 7e-4, 1000, 2
 # The share of plainly asserted labels that one epoch uses: as they are, reversed, and swapped.
-KEPT, TURNED, SWAPPED = 0.08, 0.05, 0.04
-WRITTEN_BOOST = 4  # the written statements exist to teach exactly this
+KEPT, TURNED, SWAPPED = 0.03, 0.025, 0.025
+HEDGES = 0.35  # the share of hedged labels; every denial is used
+WRITTEN_BOOST = 8  # the written statements exist to teach exactly this
 _SYMMETRIC = ("alias-of", "linked-to", "communicates-with", "other", "dated")
+_RIGHT: dict[str, tuple[int, ...]] = {name: (number,) for number, name in enumerate(OUTCOMES)}
+_RIGHT |= {"asserted": (EXPLICIT, ENTAILED), "garbled": (UNSTATED,)}
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,12 @@ class Judgement:
     """A candidate that the extractor drew from text it was not trained on, and its verdict."""
 
     claim: Claim
-    confidence: float
-    verdict: str  # one of OUTCOMES, "garbled", or "antecedent" for a wrongly resolved anaphor
+    confidence: float | None  # the extractor's; kept only for calibration
+    verdict: str  # a key of _RIGHT, or "antecedent" for a wrongly resolved anaphor
 
     @property
     def true(self) -> bool:
-        return self.verdict in ("asserted", "hedged")
+        return self.verdict in ("asserted", "explicit", "entailed", "hedged")
 
 
 def read_judgements(data: Path, path: Path) -> list[Judgement]:
@@ -58,7 +61,7 @@ def read_judgements(data: Path, path: Path) -> list[Judgement]:
             words = [corpus.phrase_of(c[part], text) for part in ("subject", "phrase", "object")]
             places = [c[at] and Span(*c[at]) for at in ("subject_at", "object_at")]
             claim = Claim(text[slice(*c["evidence"])], words[0], words[1], words[2], *places)
-            judgements.append(Judgement(claim, c["confidence"], c["verdict"]))
+            judgements.append(Judgement(claim, c.get("confidence"), c["verdict"]))
     return judgements
 
 
@@ -72,7 +75,7 @@ def _claim(example: Example, subject: int, phrase: str, object_: int) -> Claim:
     return Claim(passage.text[start:stop], one, phrase, other, a, b)
 
 
-def _from_labels(example: Example, rng: random.Random) -> Iterator[tuple[Claim, int]]:
+def _from_labels(example: Example, rng: random.Random) -> Iterator[tuple[Claim, str]]:
     passage, mentions, sentences = example.passage, example.mentions, example.words.sentences
     boost = WRITTEN_BOOST if passage.source == "written-statements" else 1
     related = {frozenset((s.subject, s.object)) for s in passage.statements}
@@ -80,13 +83,14 @@ def _from_labels(example: Example, rng: random.Random) -> Iterator[tuple[Claim, 
         for a, b in stating_pairs(statement, mentions, example.words)[:1]:
             if {sentences[mentions[end].first] for end in (a, b)} != {statement.sentence}:
                 continue
-            outcome = OUTCOMES.index(statement.modality)
-            if outcome != ASSERTED or rng.random() < KEPT * boost:
-                yield _claim(example, a, statement.phrase, b), outcome
-            if outcome != ASSERTED or statement.meaning in _SYMMETRIC:
+            asserted = statement.modality == "asserted"
+            share = {"asserted": KEPT, "hedged": HEDGES, "denied": 1}[statement.modality]
+            if rng.random() < share * boost:
+                yield _claim(example, a, statement.phrase, b), statement.modality
+            if not asserted or statement.meaning in _SYMMETRIC:
                 continue
             if rng.random() < TURNED * boost:
-                yield _claim(example, b, statement.phrase, a), REVERSED
+                yield _claim(example, b, statement.phrase, a), "reversed"
             kin = {end for pair in related if statement.subject in pair for end in pair}
             bystanders = [
                 number
@@ -95,10 +99,10 @@ def _from_labels(example: Example, rng: random.Random) -> Iterator[tuple[Claim, 
                 and mention.thing not in kin
                 and frozenset((mention.thing, statement.object)) not in related
             ]
-            if bystanders and rng.random() < SWAPPED * boost * 2:
+            if bystanders and rng.random() < SWAPPED * boost:
                 other = rng.choice(bystanders)
                 subject, object_ = rng.choice([(other, b), (a, other)])
-                yield _claim(example, subject, statement.phrase, object_), UNSTATED
+                yield _claim(example, subject, statement.phrase, object_), "unstated"
 
 
 @dataclass
@@ -123,25 +127,25 @@ class VerifierRecipe:
         labelled = corpus.labelled_passages(self.data, self.labels)
         passages = [passage for passage in labelled if not corpus.is_held_out(passage)]
         # The verifier reads one sentence, so it cannot know that an antecedent is wrong.
-        judged = [
-            (j.claim, OUTCOMES.index(j.verdict) if j.verdict in OUTCOMES else UNSTATED)
-            for j in self.judgements("training")
-            if j.verdict != "antecedent"
-        ]
+        judged = [(j.claim, j.verdict) for j in self.judgements("training") if j.verdict in _RIGHT]
         rng, pool, steps = random.Random(0), corpus.name_pool(self.data), []
         for _ in range(EPOCHS):
             renamed = (swap_names(passage, pool, 0.5, rng) for passage in passages)
             made = (
                 pair for p in renamed for pair in _from_labels(example_of(p, self.tokenizer), rng)
             )
-            items = [Judged(claim.tokens(self.tokenizer), n) for claim, n in (*judged, *made)]
+            items = [Judged(c.tokens(self.tokenizer), _RIGHT[v]) for c, v in (*judged, *made)]
             steps += batches(items, lambda item: len(item.tokens), BATCH_TOKENS, rng)
         fit(network, steps, RATE, self.work / "verifier.pt")
 
     def calibration(self, verifier: EmbeddedVerifier) -> Floats:
-        """Weights that turn both models' log-odds into the chance that a fact is true."""
+        """Three weights that turn both models' log-odds into the chance that the evidence states
+        a fact, then the share of facts with a pronoun or a description that name the right thing.
+        """
         judgements = self.judgements("calibration")
+        resolved = np.mean([j.verdict != "antecedent" for j in judgements if j.claim.is_indirect])
+        judgements = [j for j in judgements if j.verdict != "antecedent"]
         outcomes = verifier.outcomes([judgement.claim for judgement in judgements])
         inputs = list(map(calibration_inputs, outcomes, (j.confidence for j in judgements)))
         model = LogisticRegression(fit_intercept=False).fit(inputs, [j.true for j in judgements])
-        return np.asarray(model.coef_[0], np.float32)
+        return np.array([*model.coef_[0], resolved], np.float32)
