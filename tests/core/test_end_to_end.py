@@ -140,3 +140,28 @@ def test_each_item_of_a_list_gives_its_fact(bullet):
     text = "Copper Heron uses the following tools:\n" + "\n".join(bullet + tool for tool in tools)
     found = {claim[2] for claim in claims(threatloom.extract_text(text)) if claim[1] == "uses"}
     assert found >= set(tools)
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "Copper Heron is a threat actor that targets shipping companies.",
+        "This report describes an intrusion by the threat actor Copper Heron at a port.",
+    ],
+)
+@pytest.mark.parametrize("later", ["The group", "The threat actor"])
+def test_an_actor_is_one_node_from_the_first_page_to_the_last(opening, later):
+    filler = "The weather was mild and the office was quiet that week. " * 50
+    result = threatloom.extract_text(f"{opening}\n\n{filler}\n\n{later} used Mimikatz.")
+    assert ("Copper Heron", "uses", "Mimikatz", "asserted") in set(claims(result))
+
+
+def test_an_address_that_is_a_sign_of_malware_exports_as_its_indicator():
+    result = threatloom.extract_text(
+        "The C2 address 203.0.113.8 is an indicator of the NEWT backdoor."
+    )
+    links = [
+        o for o in json.loads(threatloom.render(result, "stix"))["objects"] if "source_ref" in o
+    ]
+    ends = {(o["source_ref"].split("--")[0], o["relationship_type"]) for o in links}
+    assert ends == {("indicator", "indicates")}

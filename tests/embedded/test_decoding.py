@@ -109,7 +109,9 @@ def meant(wordings, *anaphors, covers=0.0, aliases=False):
     covering = np.full(antecedents.shape, covers)
     linked = np.full(antecedents.shape, False)
     linked[0, 1] = aliases
-    return references(wordings, np.zeros(len(wordings)), antecedents, covering, linked)[-1].names
+    return references(wordings, ["malware"] * len(wordings), antecedents, covering, linked)[
+        -1
+    ].names
 
 
 def test_a_chain_of_anaphors_adds_to_the_name_at_its_end():
@@ -155,3 +157,7 @@ def test_a_claim_is_indirect_if_a_mention_lacks_its_name(mention, indirect):
     text = f"{mention} used NEWT"
     places = Span(0, len(mention)), Span(len(text) - 4, len(text))
     assert Claim(text, "Heron", "used", "NEWT", *places).is_indirect == indirect
+
+
+def test_the_vendor_is_not_the_malware():
+    assert meant(["NEWT", "LARK", "The vendor"], [1, 0, 0]) == (2,)

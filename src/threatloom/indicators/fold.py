@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from threatloom.graph import Entity, Fact, Graph, Rejected, Span
+from threatloom.indicators.lexicon import cue
 from threatloom.indicators.refang import refang
 from threatloom.indicators.sighting import Sighting
 
@@ -89,6 +90,8 @@ def fold(
         else:
             if (subject, object_) != (fact.subject, fact.object):
                 fact = fact.between(subject, object_)
+            if subject in added and cue("indicating", fact.phrase):
+                fact = replace(fact, meaning="indicates", meaning_inverse=False)
             if same := facts.get(fact.id):
                 fact = replace(same, evidence=tuple(dict.fromkeys(same.evidence + fact.evidence)))
             facts[fact.id] = fact

@@ -105,6 +105,8 @@ def _denied(place: Place) -> Verdict | None:
     found = found or cue("denied-after", place.after)
     if not found and cue("accused-after", place.after):
         found = cue("denied-before", place.before)
+    if not found and not cue("condition", around):
+        found = cue("uncontacted-before", place.before)
     if not found or cue("accused-instead", place.after):
         return None
     return None if cue("undecided", around) else _says(weight, "reference", found)

@@ -23,6 +23,7 @@ SURE = 0.8  # the chance that a name needs; the model card shows how it was set
 RECENT = 2000  # characters that count as the same section
 OPENING = 600  # characters in which a report says what it is about
 DWELT_ON = 3  # facts of which an actor is the subject; with fewer it is often a passing mention
+BESIDE = 40  # characters around a name that introduce it: "Heron is a threat actor"
 LOOK_BACK = 12  # mentions of names that are searched for candidates
 _PEOPLE = re.compile(r"(?:an|ese|ish|i)$")  # "Russian hackers" is no name
 
@@ -175,12 +176,15 @@ class Antecedents:
         return overtaken or self._doubted
 
     def _only_actor(self, description: Entity, candidates: Mapping[str, Features]) -> str | None:
-        """The one actor so far, if the report has dwelt on it or now says "the group"."""
+        """The one actor so far, if it was introduced by this word, dwelt on, or is "the group"."""
         seen = [owner for owner, features in candidates.items() if not features["unseen"]]
         if description.category != names.ACTOR or len(seen) != 1:
             return None
-        collective = names.words_of(description.name)[-1] in names.listed("collectives")
-        likely = collective or self._deeds[seen[0]] >= DWELT_ON
+        head, deeds = names.words_of(description.name)[-1], self._deeds[seen[0]]
+        at, name = self._casts[names.ACTOR].places[seen[0]][0], self._graph.by_id[seen[0]].name
+        beside = self._text[max(at - BESIDE, 0) : at + len(name) + BESIDE].replace(name, " ")
+        introduced = at < OPENING and head in names.words_of(beside)
+        likely = head in names.listed("collectives") or deeds >= DWELT_ON or introduced
         return seen[0] if likely and not candidates[seen[0]]["strangers since"] else None
 
     def of(self, description: Entity, weights: Mapping[str, float]) -> Merge | None:

@@ -59,7 +59,7 @@ def _spellings(graph: Graph) -> Iterator[Merge]:
     alike: dict[tuple[str, str], list[Entity]] = defaultdict(list)
     for entity in graph.entities:
         core, sort = names.core(entity.name, entity.category), names.sort_of(entity.category)
-        named = not entity.name.islower() and sort in (*names.SORTS, "organization")
+        named = not entity.name.islower() and sort in (*names.SORTS, names.ORGANIZATION)
         if core and named and entity.origin == "extract" and not entity.indicator:
             alike[sort, re.sub(r"(?<=\D)[ -]|[ -](?=\D)", "", core)].append(entity)
     for group in alike.values():

@@ -175,7 +175,7 @@ def _misfit(candidate: _Candidate, graph: Graph) -> str | None:
     # In "FIN12 (Mandiant)" the bracket holds a source.
     if (
         candidate.link.meaning == "alias-of"
-        and "organization" in sorts
+        and names.ORGANIZATION in sorts
         and names.SORTS.keys() & sorts
     ):
         return "an organization is no other name for an actor, a program or a flaw"

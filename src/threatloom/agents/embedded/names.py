@@ -6,7 +6,7 @@ from functools import cache
 from threatloom.wordlists import word_table
 
 _WORD = re.compile(r"\w+(?:[.-]\w+)*")
-ACTOR = "threat actor"
+ACTOR, ORGANIZATION = "threat actor", "organization"
 # Categories that one thing is often given in turn, under the chief of them.
 SORTS = {
     ACTOR: {ACTOR},

@@ -11,7 +11,7 @@ from threatloom.agents.embedded.encoder import Encoder
 from threatloom.agents.embedded.features import coverage, pair_features, place_features
 from threatloom.agents.embedded.grammar import Grammar
 from threatloom.agents.embedded.labels import Labels
-from threatloom.agents.embedded.names import listed
+from threatloom.agents.embedded.names import is_proper, is_vague, listed
 from threatloom.agents.embedded.phrases import Inflector, likeliest, plain_wordings, spell
 from threatloom.agents.embedded.references import Reference, references
 from threatloom.agents.embedded.tags import OUTSIDE, best_mentions, edge_chances
@@ -23,7 +23,6 @@ FARTHEST_SENTENCES = 2  # between a fact's ends; the evidence covers them all
 # Set by reading the validation split's facts in order of each probability.
 SURE_PHRASE, SURE_MEANING, LIKELY_MEANING, SURE_ALIAS = 0.6, 0.85, 0.45, 0.85
 BRIEF, FULL = 2500, 4500  # characters of a report
-FULL_EAGERNESS = 2.5
 PHRASES_AT_ONCE = 64  # bounds the memory that a long list takes
 _PARTNERS = {"“": "”", "‘": "’", '"': '"', "'": "'", "(": ")", "[": "]"}
 
@@ -39,11 +38,7 @@ class Tuning:
 
     def at(self, characters: int) -> "Tuning":
         """The analysts labelled news briefs. In a full report their style drops the details."""
-        style, eagerness = (
-            float(np.interp(characters, (BRIEF, FULL), ends))
-            for ends in ((self.style, 0), (self.eagerness, FULL_EAGERNESS))
-        )
-        return replace(self, style=style, eagerness=eagerness)
+        return replace(self, style=float(np.interp(characters, (BRIEF, FULL), (self.style, 0))))
 
 
 @dataclass(frozen=True)
@@ -114,9 +109,12 @@ class Reader:
         likelihood, meanings = _sigmoid(link), softmax(meaning)
         aliases = likelihood * meanings[..., self._alias].sum(-1) > 0.5
         wordings, kinds = [words.between(*span) for span in spans], softmax(category)
-        meant = references(
-            wordings, kinds.argmax(-1), softmax(antecedent), _sigmoid(covers), aliases
-        )
+        categories = [self.labels.categories[number] for number in kinds.argmax(-1)]
+        meant = references(wordings, categories, softmax(antecedent), _sigmoid(covers), aliases)
+        for n in np.flatnonzero(spans[:-1, 1] + 1 == spans[1:, 0]):  # "the threat actor Heron"
+            title = is_vague(wordings[n], categories[n]) and categories[n] == categories[n + 1]
+            if title and is_proper(wordings[n + 1]) and meant[n + 1].names == (n + 1,):
+                meant[n] = meant[n + 1]
         mentions = _mentions(words, spans, tags, kinds, softmax(hint), meant)
         pairs = _candidates(likelihood, words.sentences[spans[:, 0]], fresh, tuning.weakest_link)
         links = []

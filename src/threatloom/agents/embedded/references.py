@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from threatloom.agents.embedded.names import is_plural, is_proper, words_of
-from threatloom.agents.embedded.words import Floats, Ints
+from threatloom.agents.embedded.names import ORGANIZATION, is_plural, is_proper, listed, words_of
+from threatloom.agents.embedded.words import Floats
 
 # Of judged facts whose antecedent had a close rival, a quarter named the wrong thing.
 LIKELY_ANTECEDENT, CLOSE_RIVAL = 0.4, 0.4  # a chance; a share of that chance
@@ -30,18 +30,20 @@ def _endings(antecedents: Floats) -> Floats:
     return endings
 
 
-def _alike(wordings: Sequence[str], categories: Ints, aliases: NDArray[np.bool_]) -> Floats:
+def _alike(
+    wordings: Sequence[str], categories: Sequence[str], aliases: NDArray[np.bool_]
+) -> Floats:
     """Which mentions are no rivals: aliases, and "Royal" beside "Royal ransomware"."""
     bags = [set(words_of(wording)) for wording in wordings]
     same = np.array([[one == other for other in bags] for one in bags], np.float32)
     within = np.array([[one <= other for other in bags] for one in bags])
-    linked = aliases | (within & (categories[:, None] == categories))
+    linked = aliases | (within & np.equal.outer(categories, categories))
     return np.asarray(same + same @ (linked | linked.T) @ same > 0, np.float32)
 
 
 def references(
     wordings: Sequence[str],
-    categories: Ints,
+    categories: Sequence[str],
     antecedents: Floats,
     covers: Floats,
     aliases: NDArray[np.bool_],
@@ -56,13 +58,16 @@ def references(
     found = []
     for n, wording in enumerate(wordings):
         chosen = [int((endings[n] @ alike * is_name + endings[n]).argmax())]
-        covered = named & (categories == categories[chosen[0]]) & (covers[n] >= SURE_PLURAL)
+        covered = named & np.equal(categories, categories[chosen[0]]) & (covers[n] >= SURE_PLURAL)
         if covered[chosen[0]] and is_plural(wording):
             for other in np.flatnonzero(covered).tolist():
                 chosen += [other] * (not alike[other, chosen].any())
         own = alike[chosen].any(0)
         sure, rivals = endings[n, own].sum(), endings[n, named & ~own].sum()
-        if is_name[n] or sure < LIKELY_ANTECEDENT or rivals > CLOSE_RIVAL * sure:
+        # "The vendor" is not the attacker, nor its own product, for want of another name.
+        firm = listed(ORGANIZATION).intersection(words_of(wording)[-1:])
+        unfit = firm and categories[chosen[0]] != ORGANIZATION
+        if is_name[n] or unfit or sure < LIKELY_ANTECEDENT or rivals > CLOSE_RIVAL * sure:
             found.append(Reference((n,), 1.0))
         else:
             found.append(Reference(tuple(chosen), float(sure / (sure + rivals))))
