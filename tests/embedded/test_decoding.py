@@ -5,9 +5,10 @@ from core.sketch import graph
 from threatloom.agents.embedded.claims import Claim, claim_of
 from threatloom.agents.embedded.grammar import Grammar, seen_pairs
 from threatloom.agents.embedded.labels import Labels
-from threatloom.agents.embedded.passages import passages
+from threatloom.agents.embedded.passages import MOST_TOKENS, passages
 from threatloom.agents.embedded.phrases import Inflector, likeliest, spell
 from threatloom.agents.embedded.published import base_tokenizer
+from threatloom.agents.embedded.reader import Tuning
 from threatloom.agents.embedded.references import references
 from threatloom.agents.embedded.tags import best_mentions, edge_chances, tags_of
 from threatloom.agents.embedded.words import END_TOKEN, split_words
@@ -161,3 +162,14 @@ def test_a_claim_is_indirect_if_a_mention_lacks_its_name(mention, indirect):
 
 def test_the_vendor_is_not_the_malware():
     assert meant(["NEWT", "LARK", "The vendor"], [1, 0, 0]) == (2,)
+
+
+def test_a_sentence_of_too_many_tokens_is_read_in_parts():
+    report = Report("r", "r", "The group used the tool " + "!;," * 400 + " and then NEWT.")
+    parts = list(passages(report, *chunks(report.text, 1400, 0)))
+    assert max(len(part.words.tokens) for part in parts) <= MOST_TOKENS
+    assert "".join(part.words.text for part in parts) == report.text
+
+
+def test_a_full_report_is_read_in_the_guide_s_style():
+    assert [Tuning(style=0.8).at(size).style for size in (900, 50_000)] == [0.8, 0]

@@ -77,6 +77,8 @@ def property_of(ontology, *statement):
         (VICTIM, "Identity", "Company"),
         (FLAW, "Vulnerability", "SecurityFlaw"),
         (("operating system", "infrastructure"), "Software", "Product"),
+        (("software version", "infrastructure"), "Software", "Product"),
+        (("database", "infrastructure"), "Software", "Product"),
         (("C2 server", "infrastructure"), "Infrastructure", "Thing"),
         (("evasion technique", "attack behavior"), "AttackPattern", "Technique"),
         (("region", "location"), "Location", "Thing"),

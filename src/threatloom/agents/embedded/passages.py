@@ -49,6 +49,13 @@ def _prose(report: Report, sentences: Sequence[Span]) -> list[tuple[Span, str]]:
     return kept
 
 
+def _halves(span: Span, text: str) -> list[tuple[Span, str]]:
+    """One sentence as two, cut at a space near its middle if there is one."""
+    cut = text.rfind(" ", len(text) // 4, len(text) // 2) + 1 or len(text) // 2
+    middle = span.start + cut
+    return [(Span(span.start, middle), text[:cut]), (Span(middle, span.end), text[cut:])]
+
+
 def _fitting(prose: Sequence[tuple[Span, str]], new_from: int) -> Iterator[Passage]:
     """Halve the sentences until they fit the encoder."""
     spans = [span for span, _ in prose]
@@ -59,9 +66,10 @@ def _fitting(prose: Sequence[tuple[Span, str]], new_from: int) -> Iterator[Passa
     for span, reading in prose:
         text = text.ljust(span.start - spans[0].start) + reading
     words = split_words(base_tokenizer(), text, [span.start - spans[0].start for span in spans])
-    if len(words.tokens) > MOST_TOKENS and len(spans) > 1:
-        yield from _fitting(prose[: len(spans) // 2], new_from)
-        yield from _fitting(prose[len(spans) // 2 :], new_from)
+    if len(words.tokens) > MOST_TOKENS:
+        parts = prose if len(prose) > 1 else _halves(*prose[0])
+        yield from _fitting(parts[: len(parts) // 2], new_from)
+        yield from _fitting(parts[len(parts) // 2 :], new_from)
     elif len(words):
         yield Passage(spans, fresh, words)
 
