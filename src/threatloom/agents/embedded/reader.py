@@ -111,7 +111,7 @@ class Reader:
         wordings, kinds = [words.between(*span) for span in spans], softmax(category)
         categories = [self.labels.categories[number] for number in kinds.argmax(-1)]
         meant = references(wordings, categories, softmax(antecedent), _sigmoid(covers), aliases)
-        for n in np.flatnonzero(spans[:-1, 1] + 1 == spans[1:, 0]):  # "the threat actor Heron"
+        for n in np.flatnonzero(spans[:-1, 1] + 1 == spans[1:, 0]).tolist():  # "the group Heron"
             title = is_vague(wordings[n], categories[n]) and categories[n] == categories[n + 1]
             if title and is_proper(wordings[n + 1]) and meant[n + 1].names == (n + 1,):
                 meant[n] = meant[n + 1]
