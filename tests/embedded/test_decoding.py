@@ -64,7 +64,7 @@ def test_a_claim_marks_the_closest_mentions():
 
 
 def test_a_kind_of_malware_needs_its_word_in_the_report():
-    labels = Labels(["malware"], ["ransomware", "information stealer"], [[0], [0]], [], [])
+    labels = Labels(["malware"], ["ransomware", "information stealer"], [[0], [0]], [], [], [])
     chances = np.array([0.7, 0.3])
     assert labels.best_hint(0, chances, "the NEWT ransomware") == "ransomware"
     assert labels.best_hint(0, chances, "NEWT Stealer") == "information stealer"

@@ -68,8 +68,12 @@ class _Cast:
     strangers: list[int]  # of things that are described but have no name: "a Chinese crew"
     leading: list[str]  # the owners with the most mentions
 
+    def passed(self, at: int) -> int:
+        """How many mentions of names come before a place."""
+        return bisect_left(self.named, (at, ""))
+
     def count(self, start: int, end: int) -> int:
-        return bisect_left(self.named, (end, "")) - bisect_left(self.named, (start, ""))
+        return self.passed(end) - self.passed(start)
 
 
 class Antecedents:
@@ -109,7 +113,7 @@ class Antecedents:
         if sort not in self._casts or not is_definite(self._text, description):
             return
         cast = self._casts[sort]
-        passed = bisect_left(cast.named, (at, ""))
+        passed = cast.passed(at)
         before = cast.named[max(passed - LOOK_BACK, 0) : passed][::-1]
         recent = list(dict.fromkeys(owner for _, owner in before))
         last = before[0][0] if before else 0
@@ -168,10 +172,10 @@ class Antecedents:
             return True
         if description.category != names.ACTOR:
             return False
-        before = bisect_left(cast.named, (at, ""))
-        rivals = [other for _, other in cast.named[max(before - 1, 0) : before] if other != owner]
-        own, *latest = (_count(cast.places[one], at - RECENT, at) for one in (owner, *rivals))
-        overtaken = any(count >= own for count in latest)
+        before = cast.passed(at)
+        latest = cast.named[before - 1][1] if before else owner
+        own, rival = (_count(cast.places[one], at - RECENT, at) for one in (owner, latest))
+        overtaken = latest != owner and rival >= own
         # In a report on a "suspected" actor, "the attackers" are not yet that actor.
         return overtaken or self._doubted
 

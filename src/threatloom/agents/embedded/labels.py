@@ -1,7 +1,7 @@
 """What the extractor's outputs stand for. All of it is plain words, none of it an ontology's."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,7 @@ class Labels:
     hint_categories: list[list[int]]  # for each hint, the categories that it was seen with
     meanings: list[str]
     small_words: list[str]
-    word_pairs: list[str] = field(default_factory=list)  # for `Grammar`
+    word_pairs: list[str]  # for `Grammar`
 
     def best_hint(self, category: int, chances: Floats, context: str) -> str:
         """The likeliest hint that fits a category, or the category itself.

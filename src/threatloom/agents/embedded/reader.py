@@ -11,9 +11,9 @@ from threatloom.agents.embedded.encoder import Encoder
 from threatloom.agents.embedded.features import coverage, pair_features, place_features
 from threatloom.agents.embedded.grammar import Grammar
 from threatloom.agents.embedded.labels import Labels
-from threatloom.agents.embedded.names import is_proper, is_vague, listed
+from threatloom.agents.embedded.names import listed
 from threatloom.agents.embedded.phrases import Inflector, likeliest, plain_wordings, spell
-from threatloom.agents.embedded.references import Reference, references
+from threatloom.agents.embedded.references import Reference, references, with_titles
 from threatloom.agents.embedded.tags import OUTSIDE, best_mentions, edge_chances
 from threatloom.agents.embedded.words import Floats, Ints, Words
 from threatloom.graph import Span
@@ -21,7 +21,7 @@ from threatloom.inference import open_session
 
 FARTHEST_SENTENCES = 2  # between a fact's ends; the evidence covers them all
 # Set by reading the validation split's facts in order of each probability.
-SURE_PHRASE, SURE_MEANING, LIKELY_MEANING, SURE_ALIAS = 0.6, 0.85, 0.45, 0.85
+SURE_PHRASE, SURE_MEANING, LIKELY_MEANING = 0.6, 0.85, 0.45
 BRIEF, FULL = 2500, 4500  # characters of a report
 PHRASES_AT_ONCE = 64  # bounds the memory that a long list takes
 _PARTNERS = {"“": "”", "‘": "’", '"': '"', "'": "'", "(": ")", "[": "]"}
@@ -69,7 +69,7 @@ def softmax(scores: Floats) -> Floats:
     return np.asarray(raised / raised.sum(-1, keepdims=True), np.float32)
 
 
-def _sigmoid(scores: Floats) -> Floats:
+def sigmoid(scores: Floats) -> Floats:
     return np.asarray(1 / (1 + np.exp(-scores.clip(-30, 30))), np.float32)
 
 
@@ -97,25 +97,23 @@ class Reader:
         spans = _trimmed(words, best_mentions(tags, words.sentences, tuning.eagerness))
         if not len(spans):
             return [], []
+        covered = coverage(spans, len(words))
         category, hint, antecedent, covers, link, meaning, modality, table, gaze = self._run(
             "linker",
             words=vectors,
             attention=attention[:, 0],
             pooling=pooling,
             mentions=spans,
-            coverage=coverage(spans, len(words)),
+            coverage=covered,
             features=pair_features(words, spans),
         )
-        likelihood, meanings = _sigmoid(link), softmax(meaning)
+        likelihood, meanings = sigmoid(link), softmax(meaning)
         aliases = likelihood * meanings[..., self._alias].sum(-1) > 0.5
         wordings, kinds = [words.between(*span) for span in spans], softmax(category)
         categories = [self.labels.categories[number] for number in kinds.argmax(-1)]
-        meant = references(wordings, categories, softmax(antecedent), _sigmoid(covers), aliases)
-        for n in np.flatnonzero(spans[:-1, 1] + 1 == spans[1:, 0]).tolist():  # "the group Heron"
-            title = is_vague(wordings[n], categories[n]) and categories[n] == categories[n + 1]
-            if title and is_proper(wordings[n + 1]) and meant[n + 1].names == (n + 1,):
-                meant[n] = meant[n + 1]
-        mentions = _mentions(words, spans, tags, kinds, softmax(hint), meant)
+        meant = references(wordings, categories, softmax(antecedent), sigmoid(covers), aliases)
+        meant = with_titles(meant, wordings, categories, spans)
+        mentions = _mentions(words, spans, covered, tags, kinds, softmax(hint), meant)
         pairs = _candidates(likelihood, words.sentences[spans[:, 0]], fresh, tuning.weakest_link)
         links = []
         for start in range(0, len(pairs), PHRASES_AT_ONCE):
@@ -148,7 +146,7 @@ class Reader:
         meanings = np.where(self._alias, meanings[self._alias].sum(), meanings)
         best, inverse = divmod(int(meanings.argmax()), 2)
         meaning, plain = self.labels.meanings[best], plain_wordings()
-        if meanings.max() < (SURE_ALIAS if meaning == "alias-of" else LIKELY_MEANING):
+        if meanings.max() < (SURE_MEANING if meaning == "alias-of" else LIKELY_MEANING):
             return phrase, sure, "other", False
         unfit = sure < SURE_PHRASE or (meaning == "alias-of" and " " not in phrase)  # "aka"
         if unfit and meanings.max() >= SURE_MEANING and meaning in plain:
@@ -170,12 +168,13 @@ def _trimmed(words: Words, spans: Ints) -> Ints:
 def _mentions(
     words: Words,
     spans: Ints,
+    covered: Floats,
     tags: Floats,
     categories: Floats,
     hints: Floats,
     meant: list[Reference],
 ) -> list[Mention]:
-    inside = 1 - coverage(spans, len(words)) @ np.exp(tags[:, OUTSIDE])
+    inside = 1 - covered @ np.exp(tags[:, OUTSIDE])
     whole = edge_chances(tags, spans)
     return [
         Mention(

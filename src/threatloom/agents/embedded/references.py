@@ -6,8 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from threatloom.agents.embedded.names import ORGANIZATION, is_plural, is_proper, listed, words_of
-from threatloom.agents.embedded.words import Floats
+from threatloom.agents.embedded.names import (
+    ORGANIZATION,
+    is_plural,
+    is_proper,
+    is_vague,
+    listed,
+    words_of,
+)
+from threatloom.agents.embedded.words import Floats, Ints
 
 # Of judged facts whose antecedent had a close rival, a quarter named the wrong thing.
 LIKELY_ANTECEDENT, CLOSE_RIVAL = 0.4, 0.4  # a chance; a share of that chance
@@ -61,7 +68,8 @@ def references(
         covered = named & np.equal(categories, categories[chosen[0]]) & (covers[n] >= SURE_PLURAL)
         if covered[chosen[0]] and is_plural(wording):
             for other in np.flatnonzero(covered).tolist():
-                chosen += [other] * (not alike[other, chosen].any())
+                if not alike[other, chosen].any():
+                    chosen.append(other)
         own = alike[chosen].any(0)
         sure, rivals = endings[n, own].sum(), endings[n, named & ~own].sum()
         # "The vendor" is not the attacker, nor its own product, for want of another name.
@@ -71,4 +79,16 @@ def references(
             found.append(Reference((n,), 1.0))
         else:
             found.append(Reference(tuple(chosen), float(sure / (sure + rivals))))
+    return found
+
+
+def with_titles(
+    meant: Sequence[Reference], wordings: Sequence[str], categories: Sequence[str], spans: Ints
+) -> list[Reference]:
+    """Give a description to the name that directly follows it, as in "the group Heron"."""
+    found = list(meant)
+    for n in np.flatnonzero(spans[:-1, 1] + 1 == spans[1:, 0]).tolist():
+        title = is_vague(wordings[n], categories[n]) and categories[n] == categories[n + 1]
+        if title and is_proper(wordings[n + 1]) and meant[n + 1].names == (n + 1,):
+            found[n] = meant[n + 1]
     return found

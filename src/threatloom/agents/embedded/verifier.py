@@ -17,7 +17,7 @@ from threatloom.agents.embedded.published import (
     VERIFIER_PLAN,
     base_tokenizer,
 )
-from threatloom.agents.embedded.reader import softmax
+from threatloom.agents.embedded.reader import sigmoid, softmax
 from threatloom.agents.embedded.words import Floats, Ints
 from threatloom.agents.roles import Progress, Verdict, no_progress
 from threatloom.graph import Fact, Graph
@@ -89,7 +89,7 @@ class EmbeddedVerifier:
     def _verdict(self, fact: Fact, claim: Claim, outcomes: Floats) -> Verdict:
         *weights, resolved = self._head["calibration"]
         odds = calibration_inputs(outcomes, fact.extractor_confidence) @ weights
-        stated = float(1 / (1 + np.exp(-odds)))
+        stated = float(sigmoid(odds))
         confidence = round(stated * (float(resolved) if claim.is_indirect else 1), 3)
         if outcomes[DENIED] > outcomes[:DENIED].sum():
             return Verdict("none", "denied", confidence)

@@ -60,7 +60,7 @@ def choices(article: Article) -> Iterator[Choice]:
                 yield Choice([*candidates.values()], [owner in right for owner in candidates])
 
 
-def fitted(examples: Sequence[Choice], penalty: float = PENALTY) -> dict[str, float]:
+def fitted(examples: Sequence[Choice]) -> dict[str, float]:
     """The weights of a softmax over each description's candidates, in which "none" scores 0."""
     columns = DictVectorizer(sparse=False).fit([f for e in examples for f in e.candidates])
     most = max(len(example.right) for example in examples)
@@ -78,7 +78,7 @@ def fitted(examples: Sequence[Choice], penalty: float = PENALTY) -> dict[str, fl
         optimiser.zero_grad()
         scores = torch.from_numpy(table) @ weights
         every, right = (scores.masked_fill(torch.from_numpy(m), -1e4) for m in (absent, wrong))
-        total = (every.logsumexp(1) - right.logsumexp(1)).sum() + penalty * weights.square().sum()
+        total = (every.logsumexp(1) - right.logsumexp(1)).sum() + PENALTY * weights.square().sum()
         total.backward()  # type: ignore[no-untyped-call]
         return total
 

@@ -70,7 +70,7 @@ def _any_of(log_probabilities: Tensor, right: Tensor) -> Tensor:
     return -log_probabilities.masked_fill(~right, -1e4).logsumexp(-1)[right.any(-1)].sum()
 
 
-def _yes_or_no(scores: Tensor, truth: Tensor, weight: Tensor | None = None) -> Tensor:
+def _yes_or_no(scores: Tensor, truth: Tensor, weight: Tensor) -> Tensor:
     return functional.binary_cross_entropy_with_logits(scores, truth, weight, reduction="sum")
 
 

@@ -36,9 +36,6 @@ class ExtractorRecipe:
     def passages(self) -> list[Passage]:
         return corpus.labelled_passages(self.data, self.labels)
 
-    def _training(self) -> list[Passage]:
-        return [passage for passage in self.passages if not corpus.is_held_out(passage)]
-
     def _epoch(self, passages: Sequence[Passage], seed: int) -> list[list[Example]]:
         rng, pool = random.Random(seed), corpus.name_pool(self.data)
         share = SWAPPED_SHARE if seed else 0
@@ -56,7 +53,8 @@ class ExtractorRecipe:
     def train(self, network: ExtractorNetwork) -> None:
         """CTINexus's analysts are few, and alone teach their style, so they count double."""
         named = corpus.named_sentences(self.data, random.Random(0))[:NAMED_SENTENCES]
-        passages = self._training() + [p for p in self._training() if p.style == 1]
+        passages = [passage for passage in self.passages if not corpus.is_held_out(passage)]
+        passages += [passage for passage in passages if passage.style == 1]
         steps = self._epoch(passages + named, 0)
         for seed in range(1, EPOCHS):
             steps += self._epoch(passages, seed)
