@@ -1,3 +1,4 @@
+import re
 import textwrap
 
 import pytest
@@ -204,3 +205,31 @@ def test_reading_loses_no_letter(text):
 
 def test_an_assignment_in_a_rule_is_not_prose():
     assert not is_prose('author = "Acme CERT"')
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        ["The group, also known as", "TA9901", ", has been using the", "NEWT", "against banks."],
+        ["Copper Heron", "first struck in March."],
+        ["The loader drops a copy of", "LARK", "."],
+        ["It belongs to", "Orvane", "’s red team."],
+    ],
+)
+def test_a_sentence_broken_at_its_links_is_whole_again(parts):
+    paragraph = "This paragraph is one long line, as those of a web page are. " * 4
+    text = read_text("\n".join([paragraph.strip(), *parts])).report.text
+    assert text.split("\n")[1:] == [re.sub(" (?=[,.’])", "", " ".join(parts))]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["It can:", "steal passwords", "take pictures of the screen."],
+        ["Figure 2: the routine being called", "After that, it sleeps."],
+        ["Domains", "relay.example", "mirror.example"],
+    ],
+)
+def test_a_list_or_a_caption_keeps_its_lines(lines):
+    paragraph = "This paragraph is one long line, as those of a web page are. " * 4
+    assert read_text("\n".join([paragraph.strip(), *lines])).report.text.split("\n")[1:] == lines
