@@ -101,6 +101,16 @@ class Entity:
     typing: Decision | None = None
     flags: tuple[str, ...] = ()  # why it does not conform to the ontology
 
+    @property
+    def bare_name(self) -> str:
+        """The name less its common words, as in "Royal ransomware", if that is an alias."""
+        return next((alias for alias in self.aliases if is_fuller(self.name, alias)), self.name)
+
+
+def is_fuller(name: str, bare: str) -> bool:
+    """Whether a name is another one followed by common words."""
+    return name.startswith(f"{bare} ") and name.removeprefix(bare).islower()
+
 
 @dataclass(frozen=True)
 class Fact:

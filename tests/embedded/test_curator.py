@@ -5,6 +5,7 @@ from core.sketch import Judge, fact, graph, statements
 
 from threatloom.agents.embedded.curator import EmbeddedCurator
 from threatloom.agents.embedded.extractor import WEAK
+from threatloom.indicators import add_indicators
 from threatloom.stages.curate import curate
 
 ACTOR, PAGES = "threat actor", "Nothing much happened next. " * 200
@@ -51,6 +52,26 @@ def test_spellings_of_one_name_merge():
     text = "APT 91 is APT91. The NEWT backdoor is NEWT."
     names = {"APT 91": ACTOR, "APT91": ACTOR, "NEWT backdoor": "malware", "NEWT": "malware"}
     assert [entity.name for entity in curated(text, names).entities] == ["APT 91", "NEWT"]
+
+
+def test_a_thing_goes_by_its_usual_name_and_keeps_the_bare_one():
+    text = "Newt ransomware hit. Newt ransomware spread. Newt ended."
+    found = graph(text, dict.fromkeys(["Newt ransomware", "Newt"], "malware"))
+    fuller, bare = found.entities
+    found = replace(found, entities=(fuller, replace(bare, mentions=bare.mentions[2:])))
+    [merged] = curate(found, EmbeddedCurator(), Judge()).entities
+    assert (merged.name, merged.aliases, merged.bare_name) == ("Newt ransomware", ("Newt",), "Newt")
+
+
+@pytest.mark.parametrize(
+    "category, name", [("vulnerability", "LeakLoop"), ("malware", "CVE-2099-1000")]
+)
+def test_a_flaw_goes_by_its_usual_name_and_keeps_its_number(category, name):
+    alias = ("LeakLoop", "is known as", "CVE-2099-1000", 0, {"meaning": "alias-of"})
+    text = "LeakLoop (CVE-2099-1000) is bad. LeakLoop spreads."
+    found = graph(text, {"LeakLoop": category, "CVE-2099-1000": "vulnerability"}, [alias])
+    [merged] = curate(add_indicators(found), EmbeddedCurator(), Judge()).entities
+    assert (merged.name, merged.indicator.value) == (name, "CVE-2099-1000")
 
 
 def test_a_fact_about_an_unresolved_pronoun_is_rejected():

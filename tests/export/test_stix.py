@@ -241,6 +241,11 @@ def test_unnamed_actors_of_two_reports_stay_apart(name, actors):
     assert len(of_type(objects, "report")) == 2
 
 
+def test_a_name_leaves_without_its_common_words_if_the_report_has_it_so():
+    fuller = thing("Glassnewt ransomware", "Malware", aliases=("Glassnewt",))
+    assert stix_objects(graph_of([fuller]))[0]["name"] == "Glassnewt"
+
+
 def test_a_catalogue_synonym_renames_an_actor_only_if_the_report_or_an_analyst_agrees():
     linked = thing("Sofacy", "IntrusionSet", external_ids=("G0007",), standard_name="APT28")
     stated = replace(linked, aliases=("APT28",))

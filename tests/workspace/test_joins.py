@@ -32,6 +32,10 @@ def test_a_proper_name_of_one_kind_joins(store, one, other):
     assert joined(store, one, other)
 
 
+def test_a_fuller_name_joins_the_bare_one_that_its_report_gives_too(store):
+    assert joined(store, (f"{NEWT[0]} ransomware", "malware"), NEWT, {"aliases": (NEWT[0],)})
+
+
 @pytest.mark.parametrize(
     "end",
     [

@@ -7,13 +7,14 @@ from threatloom.graph import Entity
 from threatloom.groups import Groups
 
 _NUMBERED = re.compile(r"\b([a-z]{1,12})[ -]?(\d+(?:[-.]\d+)*)\b")
+_FLAW = re.compile(r"(?:^| )cve-")
 
 
 def _identifiers(entity: Entity) -> dict[str, str]:
     """What makes a thing unique in each series: its CVE, its number as an APT, its address."""
     names = " ".join((entity.name, *entity.aliases)).casefold()
     by_rule = entity.indicator or entity.origin in ("indicators", "techniques")
-    if by_rule and not names.startswith("cve-"):  # a flaw may have a nickname; an address has none
+    if by_rule and not _FLAW.search(names):  # a flaw may have a nickname; an address has none
         return {"itself": entity.id}
     return dict(_NUMBERED.findall(names)) | {"itself": "a name"}
 

@@ -40,7 +40,7 @@ def shared_name(graph: Graph, entity: Entity, kind: str | None) -> str:
         return entity.indicator.value
     if entity.standard_name and not _rests_on_synonym(entity, entity.standard_name):
         return one_line(entity.standard_name)
-    name = one_line(entity.name)
+    name = one_line(entity.bare_name)
     if kind in _SAME_IN_EVERY_REPORT or entity.external_ids or not _is_description(name):
         return name
     title = title_of(graph.report)

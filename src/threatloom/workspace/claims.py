@@ -132,14 +132,15 @@ def _key(name: str) -> str:
 
 
 def _by_name(entity: Entity, report: Report, family: str) -> Grounds:
-    name, standard = bare_name(entity.name, family), bare_name(entity.standard_name or "", family)
+    given = entity.bare_name
+    name, standard = bare_name(given, family), bare_name(entity.standard_name or "", family)
     if standard and (_key(name) == _key(standard) or entity.name in entity.external_ids):
         known_as = entity.external_ids[0] if entity.external_ids else entity.standard_name
         claim = content_id("thing", family, _key(standard))
         return Grounds(claim, f"name and kind, catalogued as {known_as}", standard=True)
     if family == "software" and not has_synonyms(entity):
-        name = bare_name(entity.name, "")  # "PowerShell backdoor" is not PowerShell
-    described = family == ACTOR and _is_a_sort_of_actor(entity.name, report)
+        name = bare_name(given, "")  # "PowerShell backdoor" is not PowerShell
+    described = family == ACTOR and _is_a_sort_of_actor(given, report)
     if not described and _is_proper(name, entity, report):
         return Grounds(content_id("thing", family, _key(name)), "name and kind")
     return alone(entity, report, "not a proper name")

@@ -38,7 +38,7 @@ def select(view: View, reports: Collection[int], things: Collection[int]) -> lis
             grounds, claim = grounds_under(review, entity), claims[entity.id]
             home = homes[entity.id] = joins.find(claim)
             standard = entity.standard_name if grounds.standard else None
-            votes[home][home != claim, not standard, standard or entity.name] += 1
+            votes[home][home != claim, not standard, standard or entity.bare_name] += 1
         if wanted:
             graph = _about(graph, {id_ for id_, home in homes.items() if home in wanted})
         parts.append((graph, homes, review.separate))

@@ -11,16 +11,18 @@ from threatloom.agents.embedded.extractor import WEAK
 from threatloom.agents.embedded.published import TRAINED
 from threatloom.agents.identities import Identities
 from threatloom.agents.roles import Curation, Merge
-from threatloom.graph import Entity, Fact, Graph, entity_id, fact_id
+from threatloom.graph import Entity, Fact, Graph, entity_id, fact_id, is_fuller
 from threatloom.groups import Groups
 
 SURE_ALIAS = 0.6  # a wrong merge spoils every fact of both, so a weaker alias stays a fact
 WEAKEST_BRIDGE = 0.3
 
 
-def _prominence(entity: Entity) -> tuple[bool, bool, int, int]:
-    identifier = entity.indicator is not None
-    return identifier, names.is_proper(entity.name), len(entity.mentions), -entity.mentions[0].start
+def _prominence(entity: Entity) -> tuple[bool, int, bool, bool, int]:
+    """A thing goes by the name that the report uses most, but an address or a hash by itself."""
+    flaw, by_rule = entity.category == names.FLAW, entity.indicator is not None
+    proper, first = names.is_proper(entity.name), entity.mentions[0].start
+    return by_rule or flaw, len(entity.mentions), by_rule, proper, -first
 
 
 def _is_initials(short: str, long: str) -> bool:
@@ -63,10 +65,13 @@ def _spellings(graph: Graph) -> Iterator[Merge]:
         if core and named and entity.origin == "extract" and not entity.indicator:
             alike[sort, re.sub(r"(?<=\D)[ -]|[ -](?=\D)", "", core)].append(entity)
     for group in alike.values():
-        keep = max(group, key=_prominence)
+        proper = [entity for entity in group if names.is_proper(entity.name)]
         kinds = {kind for entity in group for kind in names.kinds(entity.name)}
-        if names.is_proper(keep.name) and len(kinds) <= 1:  # "X Loader" is not "X Ransomware"
-            yield from (Merge(keep.id, e.id, alias=False) for e in group if e is not keep)
+        if proper and len(kinds) <= 1:  # "X Loader" is not "X Ransomware"
+            bare = max(proper, key=_prominence)
+            fuller = (entity for entity in group if is_fuller(entity.name, bare.name))
+            keep = max((bare, *fuller), key=_prominence)
+            yield from (Merge(keep.id, e.id, alias=e is bare) for e in group if e is not keep)
 
 
 def _descriptions(graph: Graph, same: Groups, weights: Mapping[str, float]) -> Iterator[Merge]:

@@ -6,12 +6,12 @@ from functools import cache
 from threatloom.wordlists import word_table
 
 _WORD = re.compile(r"\w+(?:[.-]\w+)*")
-ACTOR, ORGANIZATION = "threat actor", "organization"
+ACTOR, FLAW, ORGANIZATION = "threat actor", "vulnerability", "organization"
 # Categories that one thing is often given in turn, under the chief of them.
 SORTS = {
     ACTOR: {ACTOR},
     "malware": {"malware", "malware variant", "malware payload", "tool"},
-    "vulnerability": {"vulnerability", "exploit target"},
+    FLAW: {FLAW, "exploit target"},
 }
 
 
