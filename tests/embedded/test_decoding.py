@@ -8,9 +8,9 @@ from threatloom.agents.embedded.labels import Labels
 from threatloom.agents.embedded.passages import MOST_TOKENS, passages
 from threatloom.agents.embedded.phrases import Inflector, likeliest, spell
 from threatloom.agents.embedded.published import base_tokenizer
-from threatloom.agents.embedded.reader import Tuning
 from threatloom.agents.embedded.references import references
 from threatloom.agents.embedded.tags import best_mentions, edge_chances, tags_of
+from threatloom.agents.embedded.tuning import tuning_for
 from threatloom.agents.embedded.words import END_TOKEN, split_words
 from threatloom.graph import Report, Span
 from threatloom.read.chunks import chunks
@@ -171,5 +171,5 @@ def test_a_sentence_of_too_many_tokens_is_read_in_parts():
     assert "".join(part.words.text for part in parts) == report.text
 
 
-def test_a_full_report_is_read_in_the_guide_s_style():
-    assert [Tuning(style=0.8).at(size).style for size in (900, 50_000)] == [0.8, 0]
+def test_only_a_brief_is_read_in_the_style_of_news():
+    assert [tuning_for("x" * size).style.news > 0 for size in (900, 50_000)] == [True, False]

@@ -1,6 +1,8 @@
 """Training and export, on a tiny random DeBERTa."""
 
 import random
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,10 +12,13 @@ from transformers import DebertaV2Config, DebertaV2ForSequenceClassification
 from threatloom.agents.embedded import encoder as runtime
 from threatloom.agents.embedded.base import EncoderPlan, read_base
 from threatloom.agents.embedded.features import coverage, pair_features, place_features
+from threatloom.agents.embedded.labels import Style
 from threatloom.agents.embedded.phrases import Inflector
 from threatloom.agents.embedded.published import base_tokenizer
-from threatloom.agents.embedded.reader import Reader, Tuning
+from threatloom.agents.embedded.reader import Reader
+from threatloom.agents.embedded.tuning import Tuning
 from threatloom.inference import open_session
+from threatloom.training.embedded import targets
 from threatloom.training.embedded.curator_recipe import Choice, fitted
 from threatloom.training.embedded.deberta import Encoder
 from threatloom.training.embedded.examples import example_of, labels_of
@@ -21,6 +26,7 @@ from threatloom.training.embedded.export import export_encoder, export_heads
 from threatloom.training.embedded.extractor import ExtractorNetwork
 from threatloom.training.embedded.fitting import fit
 from threatloom.training.embedded.passages import Passage, Statement, Thing, swap_names
+from threatloom.training.embedded.targets import batch_of
 
 PLAN = EncoderPlan(layers=2, frozen=0, rank=4, read=(1,), watched=(0, 1))
 PASSAGE = Passage(
@@ -72,10 +78,11 @@ def trained(published, tmp_path_factory):
     inflector, example = Inflector(base_tokenizer()), example_of(PASSAGE, base_tokenizer())
     base = read_base(published[1], PLAN.layers)
     labels = labels_of([example] * 5, inflector)
-    network = ExtractorNetwork(Encoder(base, PLAN, torch.float32), labels, inflector)
+    network = ExtractorNetwork(Encoder(base, PLAN, torch.float32), labels)
     folder = tmp_path_factory.mktemp("trained")
     random.seed(0)
-    fit(network, [[example]] * 60, 2e-3, folder / "checkpoint.pt")
+    step = partial(batch_of, [example], labels, inflector, random.Random(0))
+    fit(network, [step] * 90, 2e-3, folder / "checkpoint.pt")
     export_heads(network, folder)
     return network, base, folder, example.words
 
@@ -90,7 +97,7 @@ def on_onnx(published, trained, folder, int8):
 @torch.no_grad()
 def test_the_encoder_matches_the_reference_implementation(published):
     model, checkpoint = published
-    states, _ = Encoder(read_base(checkpoint, PLAN.layers), PLAN, torch.float32)(ROWS)
+    states, _ = Encoder(read_base(checkpoint, PLAN.layers), PLAN, torch.float32).eval()(ROWS)
     for ours, row in zip(states, ROWS, strict=True):
         theirs = model.deberta(torch.from_numpy(row)[None]).last_hidden_state[0]
         np.testing.assert_allclose(ours[: len(row)], theirs, atol=1e-4)
@@ -122,7 +129,7 @@ def test_the_onnx_heads_match_torch(trained):
 
     rng, length, pooling = np.random.default_rng(0), len(words.tokens), words.pooling()
     spans, pairs = np.array([[0, 0], [2, 2], [4, 5], [7, 7]]), np.array([[0, 1], [2, 3], [1, 0]])
-    vectors, _ = both("tagger", rng.random((length, 128), "f"), pooling, np.array(0.3, "f"))
+    vectors, _ = both("tagger", rng.random((length, 128), "f"), pooling, rng.random(2, "f"))
     mentions = spans, coverage(spans, len(words)), pair_features(words, spans)
     *_, table, gaze = both(
         "linker", vectors, rng.random((4, length, length), "f"), pooling, *mentions
@@ -135,10 +142,31 @@ def test_the_onnx_heads_match_torch(trained):
 def test_what_was_learnt_in_torch_is_read_back_through_onnx(published, trained, tmp_path):
     *_, folder, words = trained
     reader = Reader(on_onnx(published, trained, tmp_path, True), folder, base_tokenizer())
-    mentions, links = reader.read(words, Tuning(style=0, eagerness=0, weakest_link=0.5))
+    mentions, links = reader.read(words, Tuning(Style(), 0, 0.5, 0.5))
     assert [mention.reference.names for mention in mentions] == [(0,), (1,), (0,), (3,)]
     said = [(link.subject, link.phrase, link.object, link.meaning) for link in links]
     assert said == [(0, "hit", 1, "targets"), (2, "began using", 3, "uses")]
+
+
+@torch.no_grad()
+def test_a_passage_costs_the_same_beside_a_longer_one(trained, monkeypatch):
+    monkeypatch.setattr(targets, "MASKED_SHARE", 0)
+    monkeypatch.setattr(targets, "MOVED_SHARE", 0)
+    network, tokenizer = trained[0], base_tokenizer()
+    longer = replace(
+        PASSAGE,
+        text=f"{PASSAGE.text} So did LARK, twice.",
+        sentences=(*PASSAGE.sentences, (38, 57)),
+        things=(*PASSAGE.things, Thing("malware", "backdoor", ((45, 49),))),
+    )
+
+    def losses(*passages):
+        examples = [example_of(passage, tokenizer) for passage in passages]
+        return network(batch_of(examples, network.labels, Inflector(tokenizer), random.Random(0)))
+
+    one, other = losses(PASSAGE), losses(longer)
+    for name, loss in losses(PASSAGE, longer).items():
+        assert loss.item() == pytest.approx((one[name] + other[name]).item(), rel=1e-3, abs=1e-7)
 
 
 def test_swapping_a_name_moves_every_offset():

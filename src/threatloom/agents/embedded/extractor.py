@@ -22,7 +22,8 @@ from threatloom.agents.embedded.published import (
     TRAINED,
     base_tokenizer,
 )
-from threatloom.agents.embedded.reader import Link, Mention, Reader, Tuning
+from threatloom.agents.embedded.reader import Link, Mention, Reader
+from threatloom.agents.embedded.tuning import Tuning, tuning_for
 from threatloom.agents.roles import Extraction, Progress, no_progress
 from threatloom.graph import (
     DENIED,
@@ -40,7 +41,7 @@ from threatloom.graph import (
 )
 from threatloom.read.chunks import chunks
 
-CHUNK, OVERLAP = 1400, 200  # characters; the training passages are about this long or shorter
+CHUNK, OVERLAP = 2000, 600  # characters; the longest training passages are about this long
 NEARBY = 60  # characters around a mention that may say what kind of thing it is
 # Fitted to judged candidates: doubt about where a name ends counts for less than other doubts.
 WHOLE_WEIGHT = 0.65
@@ -184,7 +185,8 @@ def _misfit(candidate: _Candidate, graph: Graph) -> str | None:
 
 class EmbeddedExtractor:
     def __init__(self, tuning: Tuning | None = None, trained: Path = TRAINED) -> None:
-        self.tuning, self._trained = tuning or Tuning(), trained / "extractor"
+        """Without a `tuning`, each report gets the one for its length."""
+        self.tuning, self._trained = tuning, trained / "extractor"
 
     @cached_property
     def reader(self) -> Reader:
@@ -195,18 +197,18 @@ class EmbeddedExtractor:
 
     def extract(self, report: Report, progress: Progress = no_progress) -> Extraction:
         findings = _Findings(report.text, self.reader.labels)
-        parts, tuning = chunks(report.text, CHUNK, OVERLAP), self.tuning.at(len(report.text))
+        parts, tuning = chunks(report.text, CHUNK, OVERLAP), self.tuning or tuning_for(report.text)
         for done, chunk in enumerate(parts):
             progress("extract", done, len(parts))
             for passage in passages(report, chunk):
                 read = self.reader.read(passage.words, tuning, passage.fresh)
                 findings.add(passage.sentences, *read)
-        return self._sift(Graph(report, tuple(findings.entities())), findings.candidates)
+        return self._sift(Graph(report, tuple(findings.entities())), findings.candidates, tuning)
 
-    def _sift(self, graph: Graph, candidates: list[_Candidate]) -> Extraction:
+    def _sift(self, graph: Graph, candidates: list[_Candidate], tuning: Tuning) -> Extraction:
         denials = defaultdict(list)
         for candidate in candidates:
-            sure = candidate.confidence >= self.tuning.weakest_fact and not candidate.flaw
+            sure = candidate.confidence >= tuning.weakest_fact and not candidate.flaw
             if sure and candidate.modality == "denied":
                 denials[candidate.claim].append(candidate.evidence.start)
         facts: list[Fact] = []
@@ -222,7 +224,7 @@ class EmbeddedExtractor:
                 rejected.append(graph.rejection(fact, "extract", DENIED))
             elif misfit := _misfit(candidate, graph):
                 rejected.append(graph.rejection(fact, "extract", misfit))
-            elif candidate.confidence < self.tuning.weakest_fact:
+            elif candidate.confidence < tuning.weakest_fact:
                 rejected.append(graph.rejection(fact, "extract", WEAK))
             else:
                 facts.append(fact)

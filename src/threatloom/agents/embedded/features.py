@@ -6,19 +6,16 @@ from threatloom.agents.embedded.words import Floats, Ints, Words
 
 _STEPS = np.array([1, 2, 3, 4, 5, 7, 10, 14, 20, 30, 50])
 DISTANCES = 2 * len(_STEPS) + 1
+_NEAR = np.arange(-_STEPS[-1], _STEPS[-1] + 1)
+_STEP_OF: Ints = np.sign(_NEAR) * np.searchsorted(_STEPS, np.abs(_NEAR), "right") + len(_STEPS)
 PAIR_FEATURES, PLACE_FEATURES = 4, 3
 BUCKETS, LONGEST_OFFSET = 256, 512  # of DeBERTa's relative positions
 
 
-def _bucket(distance: Ints) -> Ints:
-    steps = np.searchsorted(_STEPS, np.abs(distance), side="right")
-    return np.asarray(np.sign(distance) * steps + len(_STEPS), np.int64)
-
-
-def _stacked(features: list[Ints]) -> Floats:
-    """Each feature's bucket, one-hot, side by side."""
-    one_hot = np.eye(DISTANCES, dtype=np.float32)
-    return np.concatenate([one_hot[_bucket(feature)] for feature in features], -1)
+def _bucketed(distances: list[Ints]) -> Ints:
+    """Each distance's bucket, side by side."""
+    near: Ints = np.stack(distances, -1).clip(_NEAR[0], _NEAR[-1])
+    return _STEP_OF[near - int(_NEAR[0])]
 
 
 def relative_positions(length: int) -> Ints:
@@ -37,7 +34,7 @@ def coverage(mentions: Ints, length: int) -> Floats:
     return np.asarray(inside / inside.sum(1, keepdims=True), np.float32)
 
 
-def pair_features(words: Words, mentions: Ints) -> Floats:
+def pair_features(words: Words, mentions: Ints) -> Ints:
     """For each ordered pair: distance in words, mentions and sentences, and shared wording."""
     first, last = mentions.T
     order, sentence = np.arange(len(mentions)), words.sentences[first]
@@ -46,7 +43,7 @@ def pair_features(words: Words, mentions: Ints) -> Floats:
     shared = [
         [3 if a == b else 2 if a <= b or b <= a else int(bool(a & b)) for b in bags] for a in bags
     ]
-    return _stacked(
+    return _bucketed(
         [
             np.maximum(after, 0) + np.minimum(before, 0),
             order[None] - order[:, None],
@@ -56,10 +53,10 @@ def pair_features(words: Words, mentions: Ints) -> Floats:
     )
 
 
-def place_features(words: Words, mentions: Ints, pairs: Ints) -> Floats:
+def place_features(words: Words, mentions: Ints, pairs: Ints) -> Ints:
     """For each pair and word: distance to the subject, the object and the stating sentence."""
     word = np.arange(len(words))
     ends = [mentions[pairs[:, side]] for side in (0, 1)]
     offsets = [np.maximum(word - end[:, 1:], 0) + np.minimum(word - end[:, :1], 0) for end in ends]
     stating = np.maximum(*(words.sentences[end[:, :1]] for end in ends))
-    return _stacked([*offsets, words.sentences - stating])
+    return _bucketed([*offsets, words.sentences - stating])

@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,16 @@ from threatloom.agents.embedded.words import Floats
 
 UNLIKELY = 0.12  # below this, the category says more than the hint
 MODALITIES = ("asserted", "hedged", "denied")
+
+
+class Style(NamedTuple):
+    """Whose choice of facts to follow, as shares. The rest is the labelling guide's: every fact."""
+
+    news: float = 0.0  # CTINexus's analysts': a story's main facts, with long names
+    platform: float = 0.0  # what a platform holds: each deed given to the named thing
+
+
+GUIDE = Style()
 
 
 @dataclass(frozen=True)

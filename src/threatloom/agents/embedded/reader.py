@@ -1,7 +1,7 @@
 """One pass of the extractor's network over one passage: its mentions and its scored pairs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -15,30 +15,16 @@ from threatloom.agents.embedded.names import listed
 from threatloom.agents.embedded.phrases import Inflector, likeliest, plain_wordings, spell
 from threatloom.agents.embedded.references import Reference, references, with_titles
 from threatloom.agents.embedded.tags import OUTSIDE, best_mentions, edge_chances
+from threatloom.agents.embedded.tuning import Tuning
 from threatloom.agents.embedded.words import Floats, Ints, Words
 from threatloom.graph import Span
 from threatloom.inference import open_session
 
-FARTHEST_SENTENCES = 2  # between a fact's ends; the evidence covers them all
+FARTHEST_SENTENCES = 3  # between a fact's ends; the evidence covers them all
 # Set by reading the validation split's facts in order of each probability.
 SURE_PHRASE, SURE_MEANING, LIKELY_MEANING = 0.6, 0.85, 0.45
-BRIEF, FULL = 2500, 4500  # characters of a report
 PHRASES_AT_ONCE = 64  # bounds the memory that a long list takes
 _PARTNERS = {"“": "”", "‘": "’", '"': '"', "'": "'", "(": ")", "[": "]"}
-
-
-@dataclass(frozen=True)
-class Tuning:
-    """Set together on the validation split; see the model card."""
-
-    style: float = 0.75  # 0: the labelling guide's choice of facts; 1: CTINexus's analysts'
-    eagerness: float = 1.0  # for mentions
-    weakest_link: float = 0.15  # a pair below this is not even a candidate
-    weakest_fact: float = 0.3  # a candidate below this may only serve as a bridge
-
-    def at(self, characters: int) -> "Tuning":
-        """The analysts labelled news briefs. In a full report their style drops the details."""
-        return replace(self, style=float(np.interp(characters, (BRIEF, FULL), (self.style, 0))))
 
 
 @dataclass(frozen=True)

@@ -27,8 +27,7 @@ from threatloom.training.embedded.verifier_recipe import VerifierRecipe
 
 def train_extractor(recipe: ExtractorRecipe, output: Path, validating: bool) -> None:
     network = recipe.network()
-    recipe.train(network)
-    recipe.finish(network, validating)
+    recipe.train(network, validating)
     base = read_base(EXTRACTOR_BASE.fetch("model.safetensors"), EXTRACTOR_PLAN.layers)
     sample = [example_of(p, recipe.tokenizer).words.tokens for p in recipe.passages[:600:60]]
     export_encoder(network.encoder, base, sample, output / "extractor")

@@ -3,11 +3,11 @@
 import hashlib
 import json
 import logging
-import random
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from threatloom.agents.embedded.labels import GUIDE, Style
 from threatloom.errors import ThreatloomError
 from threatloom.training.embedded.passages import Passage, Statement, Thing
 
@@ -26,7 +26,12 @@ _CATEGORIES = {
     "Malware Characteristic:Payload": "malware payload",
     "Malware Characteristic:Variants": "malware variant",
 }
-_STYLES = {"ctinexus": 1.0, "written-news": 0.5}  # by file; the rest follow the guide
+_STYLES = {  # by file; the rest follow the guide
+    "ctinexus": Style(news=1),
+    "like-ctinexus": Style(news=1),
+    "written-news": Style(news=0.5),
+    "sections": Style(platform=1),
+}
 _ATTACK_TYPES = {"intrusion-set": "threat actor", "malware": "malware", "tool": "tool"}
 _ANNOCTR_TYPES = {"GROUP": "threat actor", "MALWARE": "malware", "TOOL": "tool", "LOC": "location"}
 _ANNOCTR_TYPES |= {"SECTOR": "organization", "ORG": "organization"}
@@ -76,7 +81,7 @@ def phrase_of(parts: str | list[str | list[int]], text: str) -> str:
     return " ".join(part if isinstance(part, str) else text[slice(*part)] for part in parts)
 
 
-def _passage(row: Row, text: str, style: float) -> Passage:
+def _passage(row: Row, text: str, style: Style) -> Passage:
     number = {entity["id"]: n for n, entity in enumerate(row["entities"])}
     things = (
         Thing(
@@ -109,7 +114,7 @@ def labelled_passages(data: Path, labels: Path) -> list[Passage]:
     if files == ours:
         log.warning("%s has no model-labelled/passages.jsonl; training without those.", data)
     return [
-        _passage(row, text_of(row, texts), _STYLES.get(path.stem, 0.0))
+        _passage(row, text_of(row, texts), _STYLES.get(path.stem, GUIDE))
         for path in files
         for row in read_rows(path)
     ]
@@ -140,12 +145,11 @@ def _named_sentences(data: Path) -> Iterator[tuple[str, str, list[tuple[int, int
         yield "annoctr", row["text"], [(a, b, _ANNOCTR_TYPES[kind]) for a, b, kind, _ in spans]
 
 
-def named_sentences(data: Path, rng: random.Random) -> list[Passage]:
-    """ATT&CK and AnnoCTR sentences with two or more labelled names, shuffled."""
+def named_sentences(data: Path) -> list[Passage]:
+    """ATT&CK and AnnoCTR sentences with two or more labelled names."""
     passages = []
     for source, text, spans in _named_sentences(data):
         if len(spans) >= 2 and len(text) < 260:
             things = tuple(Thing(category, "", ((a, b),)) for a, b, category in spans)
             passages.append(Passage("", source, "", text, ((0, len(text)),), things, (), True))
-    rng.shuffle(passages)
     return passages

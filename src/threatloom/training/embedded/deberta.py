@@ -6,6 +6,7 @@ are those of `agents.embedded.base.read_base`.
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -13,8 +14,15 @@ from torch.nn import functional
 from threatloom.agents.embedded.base import EPSILON, HEAD_WIDTH, EncoderPlan
 from threatloom.agents.embedded.features import relative_positions
 from threatloom.agents.embedded.words import Floats, Ints
+from threatloom.training.embedded.fitting import stacked
 
 Weights = Mapping[str, Floats]
+DROPOUT = 0.1
+
+
+def _keep(module: nn.Module, name: str, value: Floats, dtype: torch.dtype) -> None:
+    """Give a module a constant, which is not saved with it."""
+    module.register_buffer(name, torch.tensor(value, dtype=dtype), persistent=False)
 
 
 class Adapted(nn.Module):
@@ -26,8 +34,7 @@ class Adapted(nn.Module):
     def __init__(self, base: Weights, name: str, rank: int, dtype: torch.dtype) -> None:
         super().__init__()
         for part in ("weight", "bias"):
-            frozen = torch.tensor(base[f"{name}.{part}"], dtype=dtype)
-            self.register_buffer(part, frozen, persistent=False)
+            _keep(self, part, base[f"{name}.{part}"], dtype)
         outputs, inputs = self.weight.shape
         self.rank = rank
         if rank:
@@ -50,20 +57,21 @@ def _skewed(scores: Tensor) -> Tensor:
 
 
 class Layer(nn.Module):
+    norms: Tensor
+    position_keys: Tensor
+    position_queries: Tensor
+
     def __init__(self, base: Weights, name: str, rank: int, dtype: torch.dtype) -> None:
         super().__init__()
         self.attend, self.merge, self.widen, self.narrow = (
             Adapted(base, f"{name}.{part}", rank, dtype)
             for part in ("attend", "merge", "widen", "narrow")
         )
-        self.norms = [
-            [torch.tensor(base[f"{name}.{norm}.{part}"]) for part in ("weight", "bias")]
-            for norm in ("norm1", "norm2")
-        ]
-        self.position_keys, self.position_queries = (
-            torch.tensor(base[f"{name}.{part}"], dtype=dtype)
-            for part in ("position_keys", "position_queries")
-        )
+        norms = [[base[f"{name}.norm{n}.{part}"] for part in ("weight", "bias")] for n in (1, 2)]
+        _keep(self, "norms", np.array(norms), torch.float32)
+        for part in ("position_keys", "position_queries"):
+            _keep(self, part, base[f"{name}.{part}"], dtype)
+        self.drop = nn.Dropout(DROPOUT)
 
     def forward(self, x: Tensor, padding: Tensor, positions: Tensor) -> tuple[Tensor, Tensor]:
         batch, length = padding.shape
@@ -81,8 +89,8 @@ class Layer(nn.Module):
         scores = scores + by_offset(key, self.position_queries[:, positions[1:]]).transpose(2, 3)
         attention = scores.softmax(-1)
         mixed = (attention @ value).permute(1, 2, 0, 3).reshape(x.shape)
-        x = self._norm(0, x + self.merge(mixed))
-        return self._norm(1, x + self.narrow(functional.gelu(self.widen(x)))), attention
+        x = self._norm(0, x + self.drop(self.merge(mixed)))
+        return self._norm(1, x + self.drop(self.narrow(functional.gelu(self.widen(x))))), attention
 
     def _norm(self, number: int, x: Tensor) -> Tensor:
         weight, bias = self.norms[number]
@@ -90,10 +98,12 @@ class Layer(nn.Module):
 
 
 class Encoder(nn.Module):
+    embeddings: Tensor
+
     def __init__(self, base: Weights, plan: EncoderPlan, dtype: torch.dtype) -> None:
         super().__init__()
         self.plan, self.dtype = plan, dtype
-        self.embeddings = torch.tensor(base["embeddings"])
+        _keep(self, "embeddings", base["embeddings"], torch.float32)
         self.layers = nn.ModuleList(
             Layer(base, f"layers.{n}", plan.rank if n >= plan.frozen else 0, dtype)
             for n in range(plan.layers)
@@ -102,9 +112,7 @@ class Encoder(nn.Module):
     def forward(self, rows: Sequence[Ints]) -> tuple[Tensor, list[Tensor]]:
         """States (batch, tokens, width) and the watched layers' attention (heads, batch, T, T)."""
         length = -(-max(map(len, rows)) // 8) * 8  # few shapes, so that kernels are reused
-        tokens = torch.zeros(len(rows), length, dtype=torch.long)
-        for number, row in enumerate(rows):
-            tokens[number, : len(row)] = torch.from_numpy(row)
+        tokens = torch.from_numpy(stacked(rows, (length,)))
         padding = (tokens == 0).to(self.dtype) * -1e4
         positions = torch.from_numpy(relative_positions(length))
         x, states, watched = self.embeddings[tokens.flatten()], [], []

@@ -1,7 +1,7 @@
 """From a labelled passage to the targets of the extractor's heads."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,8 +10,8 @@ from tokenizers import Tokenizer
 
 from threatloom.agents.embedded.grammar import phrase_words, seen_pairs
 from threatloom.agents.embedded.labels import Labels
-from threatloom.agents.embedded.phrases import LONGEST_PHRASE, STOP, Inflector
-from threatloom.agents.embedded.words import Ints, Words, split_words
+from threatloom.agents.embedded.phrases import FORMS, LONGEST_PHRASE, STOP, Inflector
+from threatloom.agents.embedded.words import Words, split_words
 from threatloom.training.embedded.passages import Passage, Statement
 
 FEWEST_USES = 5  # of a hint or a small word, for it to get an output of its own
@@ -79,24 +79,22 @@ def stating_pairs(
 
 
 def phrase_truth(
-    statement: Statement, words: Words, choices: Sequence[str], small: int
-) -> NDArray[np.bool_] | None:
-    """Which choices are right at each step, or None if the phrase cannot be written."""
+    statement: Statement, words: Words, inflector: Inflector, small: Mapping[str, int], width: int
+) -> NDArray[np.bool_]:
+    """Which choices are right at each step, among `width` words. None, if it cannot be written."""
     parts = phrase_words(statement.phrase)
-    if len(parts) >= LONGEST_PHRASE:
-        return None
-    lowered = np.array([choice.lower() for choice in choices])
-    here: Ints = np.flatnonzero(words.sentences == statement.sentence)
-    truth = np.zeros((LONGEST_PHRASE, len(choices)), bool)
-    for step, part in enumerate(parts):
-        truth[step, :small] = lowered[:small] == part
-        for form in range(small, len(choices), len(words)):
-            if len(found := form + here[lowered[form + here] == part]):
-                truth[step, found] = True
-                truth[step, :small] &= len(part) <= 4  # a word of substance is copied if it can be
+    truth = np.zeros((LONGEST_PHRASE, len(small) + FORMS * width), bool)
+    here = np.flatnonzero(words.sentences == statement.sentence).tolist()
+    forms = {n: inflector.forms(words.between(n, n)) for n in here}
+    for step, part in enumerate(parts[: LONGEST_PHRASE - 1]):
+        for form in range(FORMS):
+            if found := [n for n in here if forms[n][form].lower() == part]:
+                truth[step, len(small) + form * width + np.array(found)] = True
                 break
-        if not truth[step].any():
-            return None
+        if part in small and (not found or len(part) <= 4):  # a word of substance is copied
+            truth[step, small[part]] = True
+    if truth.any(-1).sum() < len(parts):
+        return np.zeros_like(truth)
     truth[len(parts), STOP] = True
     return truth
 

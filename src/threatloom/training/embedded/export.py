@@ -10,7 +10,8 @@ from safetensors.numpy import save
 from torch import Tensor, nn
 
 from threatloom.agents.embedded.encoder import ADAPTER, GRAPH, runtime_weights
-from threatloom.agents.embedded.features import DISTANCES, PAIR_FEATURES, PLACE_FEATURES
+from threatloom.agents.embedded.features import PAIR_FEATURES, PLACE_FEATURES
+from threatloom.agents.embedded.labels import Style
 from threatloom.agents.embedded.verifier import HEAD
 from threatloom.agents.embedded.words import Floats, Ints
 from threatloom.training.embedded.deberta import Adapted, Encoder, Weights
@@ -70,20 +71,20 @@ def export_heads(network: ExtractorNetwork, folder: Path) -> None:
     tokens, words, mentions, pairs = 11, 7, 3, 2
     pooling, vectors = torch.rand(words, tokens), torch.rand(words, WORD)
     states = torch.rand(tokens, network.tagger.width)
-    tagger = {"states": states, "pooling": pooling, "style": torch.tensor(0.5)}
+    tagger = {"states": states, "pooling": pooling, "style": torch.rand(len(Style()))}
     linker = {
         "words": vectors,
         "attention": torch.rand(network.linker.gaze.in_features, tokens, tokens),
         "pooling": pooling,
         "mentions": torch.zeros(mentions, 2, dtype=torch.long),
         "coverage": torch.rand(mentions, words),
-        "features": torch.rand(mentions, mentions, PAIR_FEATURES * DISTANCES),
+        "features": torch.zeros(mentions, mentions, PAIR_FEATURES, dtype=torch.long),
     }
     phraser = {
         "words": vectors,
         "pairs": torch.rand(pairs, PAIR),
         "gaze": torch.rand(pairs, words, 2 * GAZE),
-        "places": torch.rand(pairs, words, PLACE_FEATURES * DISTANCES),
+        "places": torch.zeros(pairs, words, PLACE_FEATURES, dtype=torch.long),
     }
     for name, inputs in (("tagger", tagger), ("linker", linker), ("phraser", phraser)):
         _export_head(getattr(network, name), inputs, folder / f"{name}.onnx")

@@ -1,13 +1,19 @@
-"""The extractor's tagger and linker. They are exported as they stand, so they deal in tensors."""
+"""The extractor's tagger and linker. They are exported as they stand, so they deal in tensors.
+
+Each reads one passage, or a batch of them in which padded words and mentions have rows of zeros.
+"""
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from threatloom.agents.embedded.features import DISTANCES, PAIR_FEATURES
-from threatloom.agents.embedded.labels import MODALITIES, Labels
+from threatloom.agents.embedded.labels import MODALITIES, Labels, Style
 from threatloom.agents.embedded.tags import LONGEST_MENTION
 
 WORD, MENTION, PAIR, TRIANGLE, GAZE = 384, 320, 160, 24, 16
+ROUNDS = 2  # in which pairs see their neighbours
+NEVER = -1e4  # a score that a softmax turns into nothing
 
 
 def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
@@ -20,30 +26,41 @@ def embedding(rows: int, width: int) -> nn.Embedding:
     return made
 
 
-def lookup(rows: int, width: int) -> nn.Linear:
-    """An embedding table for one-hot inputs."""
-    made = nn.Linear(rows, width, bias=False)
-    nn.init.normal_(made.weight, std=0.2)
-    return made
+class Distances(nn.Linear):
+    """The sum of an embedding for each of several bucketed distances."""
+
+    def __init__(self, features: int, width: int) -> None:
+        super().__init__(features * DISTANCES, width, bias=False)
+        nn.init.normal_(self.weight, std=0.2)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(one_hot(input, DISTANCES).flatten(-2))
+
+
+def one_hot(numbers: Tensor, choices: int) -> Tensor:
+    """A negative number gives zeros."""
+    return (numbers[..., None] == torch.arange(choices)).float()
+
+
+def _channels_last(tables: Tensor) -> Tensor:
+    return tables.transpose(-3, -2).transpose(-2, -1)  # `movedim` is not exported rightly
 
 
 class Tagger(nn.Module):
-    """Pools tokens into words and tags them.
-
-    `style` runs from 0, labels by the guide, to 1, the choices of CTINexus's analysts.
-    """
+    """Pools tokens into words, and tags them in a `Style`."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.width = width
         self.project = nn.Sequential(nn.Dropout(0.2), nn.Linear(width, WORD), nn.LayerNorm(WORD))
-        self.style = nn.Parameter(torch.randn(WORD) * 0.3)
+        self.style = nn.Parameter(torch.randn(len(Style()), WORD) * 0.3)
         self.tag = mlp(3 * WORD, 192, 5)
 
     def forward(self, states: Tensor, pooling: Tensor, style: Tensor) -> tuple[Tensor, Tensor]:
-        words = self.project(pooling @ states) + style * self.style
-        edge = torch.zeros_like(words[:1])
-        around = [torch.cat([edge, words[:-1]]), words, torch.cat([words[1:], edge])]
+        words = self.project(pooling @ states) + style.unsqueeze(-2) @ self.style
+        words = words * pooling.sum(-1, keepdim=True)
+        padded = functional.pad(words, (0, 0, 1, 1))
+        around = [padded[..., :-2, :], words, padded[..., 2:, :]]
         return words, self.tag(torch.cat(around, -1)).log_softmax(-1)
 
 
@@ -56,21 +73,29 @@ class Neighbours(nn.Module):
         self.edges = nn.Linear(PAIR, 8 * TRIANGLE)
         self.mix = mlp(PAIR + 7 * TRIANGLE, PAIR, PAIR)
 
-    def forward(self, table: Tensor) -> Tensor:
-        x = self.norm(table)
-        a, b, c, d, e, f, row, back = self.edges(x).permute(2, 0, 1).contiguous().split(TRIANGLE)
+    def forward(self, table: Tensor, absent: Tensor) -> Tensor:
+        x, beyond = self.norm(table), absent[..., None, None, :]
+        below = beyond.transpose(-1, -2)
+        edges = self.edges(x).transpose(-1, -2).transpose(-2, -3).contiguous()
+        a, b, c, d, e, f, row, back = edges.split(TRIANGLE, -3)
+        c, f, back = (part.transpose(-1, -2) for part in (c, f, back))
         paths = [
-            a.softmax(2) @ b,
-            c.transpose(1, 2) @ d.softmax(1),
-            e.softmax(2) @ f.transpose(1, 2),
-            f.transpose(1, 2).softmax(2) @ e,
-            row.amax(2, keepdim=True) - row,
-            row.amax(1, keepdim=True) - row,
-            back.transpose(1, 2),
+            (a + beyond).softmax(-1) @ b,
+            c @ (d + below).softmax(-2),
+            (e + beyond).softmax(-1) @ f,
+            (f + beyond).softmax(-1) @ e,
+            (row + beyond).amax(-1, keepdim=True) - row,
+            (row + below).amax(-2, keepdim=True) - row,
+            back,
         ]
-        seen = torch.cat(paths).permute(1, 2, 0).contiguous()
+        seen = _channels_last(torch.cat(paths, -3)).contiguous()
         change: Tensor = self.mix(torch.cat([x, seen], -1))
         return table + change
+
+
+def _summing(averaging: Tensor) -> Tensor:
+    """From a matrix that averages groups, one that sums each head's looks at them."""
+    return (averaging > 0).float().transpose(-1, -2).unsqueeze(-3)
 
 
 class Linker(nn.Module):
@@ -87,11 +112,12 @@ class Linker(nn.Module):
         self.category = nn.Linear(MENTION, len(labels.categories))
         self.hint = nn.Linear(MENTION, len(labels.hints))
         self.ends = nn.Linear(MENTION, 4 * PAIR)
-        self.distances = lookup(PAIR_FEATURES * DISTANCES, PAIR)
+        self.distances = Distances(PAIR_FEATURES, PAIR)
         self.attention = nn.Linear(2 * heads, PAIR)
         self.context = nn.Linear(WORD, PAIR)
         self.gaze = nn.Linear(heads, GAZE)
-        self.neighbours = nn.Sequential(Neighbours(), Neighbours(), nn.LayerNorm(PAIR))
+        self.neighbours = nn.ModuleList(Neighbours() for _ in range(ROUNDS))
+        self.norm = nn.LayerNorm(PAIR)
         self.sizes = [1, 1, 2 * len(labels.meanings), len(MODALITIES), 1]
         self.verdicts = mlp(PAIR, PAIR, sum(self.sizes))
         self.verdicts.get_parameter("2.bias").data[0] = -3.0  # few pairs are facts
@@ -105,23 +131,29 @@ class Linker(nn.Module):
         coverage: Tensor,
         features: Tensor,
     ) -> tuple[Tensor, ...]:
-        first, last = mentions[:, 0], mentions[:, 1]
-        spans = self.span(torch.cat([words[first], words[last], coverage @ words], -1))
+        first, last = mentions[..., 0], mentions[..., 1]
+        edges = [one_hot(at, words.shape[-2]) @ words for at in (first, last)]
+        spans = self.span(torch.cat([*edges, coverage @ words], -1))
         mention = self.mention(spans + self.width((last - first).clamp(max=LONGEST_MENTION - 1)))
         subject, object_, left, right = self.ends(mention).split(PAIR, -1)
+        absent = (coverage.sum(-1) == 0) * NEVER
 
         # How much each head looks from each mention at each word, and so at each other mention.
-        looks = ((coverage @ pooling) @ attention) @ (pooling > 0).to(attention.dtype).T
-        between = torch.log1p(50 * (looks @ (coverage > 0).to(looks.dtype).T)).permute(1, 2, 0)
-        by_word = looks.permute(2, 1, 0)
-        shared = (by_word @ by_word.transpose(1, 2)).permute(1, 2, 0)
-        context = (shared / (shared.sum(-1, keepdim=True) + 1e-6)) @ self.context(words)
+        looks = (coverage @ pooling).unsqueeze(-3) @ attention @ _summing(pooling)
+        between = _channels_last(torch.log1p(50 * (looks @ _summing(coverage))))
+        by_word = looks.transpose(-1, -3)
+        shared = _channels_last(by_word @ by_word.transpose(-1, -2))
+        shared = shared / (shared.sum(-1, keepdim=True) + 1e-6)
 
-        table = subject[:, None] + object_[None] + left[:, None] * right[None] + context
-        table = table + self.attention(torch.cat([between, between.transpose(0, 1)], -1))
-        table = self.neighbours(table + self.distances(features))
+        table = subject.unsqueeze(-2) + object_.unsqueeze(-3)
+        table = table + left.unsqueeze(-2) * right.unsqueeze(-3) + self.distances(features)
+        table = table + shared @ self.context(words).unsqueeze(-3)
+        table = table + self.attention(torch.cat([between, between.transpose(-2, -3)], -1))
+        for neighbours in self.neighbours:
+            table = neighbours(table, absent)
+        table = self.norm(table)
         link, antecedent, meaning, modality, covers = self.verdicts(table).split(self.sizes, -1)
-        gaze = self.gaze(torch.log1p(50 * by_word)).transpose(0, 1)
+        gaze = self.gaze(torch.log1p(50 * by_word)).transpose(-2, -3)
         typing = self.category(mention), self.hint(mention)
-        scores = antecedent[..., 0], covers[..., 0], link[..., 0]
+        scores = antecedent[..., 0] + absent.unsqueeze(-2), covers[..., 0], link[..., 0]
         return *typing, *scores, meaning, modality, table, gaze

@@ -4,6 +4,8 @@ import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from threatloom.agents.embedded.labels import GUIDE, Style
+
 Offsets = tuple[int, int]
 
 
@@ -36,7 +38,7 @@ class Passage:
     things: tuple[Thing, ...]
     statements: tuple[Statement, ...]
     partial: bool = False  # only some names are labelled, and no facts
-    style: float = 0.0  # its choice of facts, from 0, the guide's, to 1, CTINexus's analysts'
+    style: Style = GUIDE
 
 
 def swap_names(

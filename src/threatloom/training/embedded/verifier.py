@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors import safe_open
 from torch import Tensor, nn
@@ -46,6 +47,6 @@ class VerifierNetwork(nn.Module):
 
     def forward(self, batch: Sequence[Judged]) -> dict[str, Tensor]:
         chances = self.scores([item.tokens for item in batch]).log_softmax(-1)
-        wrong = torch.tensor([[n not in i.outcomes for n in range(len(OUTCOMES))] for i in batch])
-        right = chances.masked_fill(wrong, -1e4).logsumexp(-1)
+        wrong = np.array([[n not in i.outcomes for n in range(len(OUTCOMES))] for i in batch])
+        right = chances.masked_fill(torch.from_numpy(wrong), -1e4).logsumexp(-1)
         return {"outcome": -(right + SMOOTHING * chances.mean(-1)).mean()}

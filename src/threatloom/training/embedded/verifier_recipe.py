@@ -1,8 +1,10 @@
 """What the verifier is trained on: the extractor's judged candidates, and corrupted labels."""
 
 import random
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -30,9 +32,10 @@ from threatloom.training.embedded.fitting import batches, fit
 from threatloom.training.embedded.passages import swap_names
 from threatloom.training.embedded.verifier import Judged, VerifierNetwork
 
-RATE, BATCH_TOKENS, EPOCHS = 7e-4, 1000, 2
+RATE, BATCH_CHARACTERS, EPOCHS = 7e-4, 3500, 2
 # The share of plainly asserted labels that one epoch uses: as they are, reversed, and swapped.
 KEPT, TURNED, SWAPPED = 0.03, 0.025, 0.025
+FEWEST_KEPT = 150  # of each meaning, so that a rare one is not taken for a mistake
 HEDGES = 0.35  # the share of hedged labels; every denial is used
 WRITTEN_BOOST = 8  # the written statements exist to teach exactly this
 _SYMMETRIC = ("alias-of", "linked-to", "communicates-with", "other", "dated")
@@ -75,7 +78,9 @@ def _claim(example: Example, subject: int, phrase: str, object_: int) -> Claim:
     return Claim(passage.text[start:stop], one, phrase, other, a, b)
 
 
-def _from_labels(example: Example, rng: random.Random) -> Iterator[tuple[Claim, str]]:
+def _from_labels(
+    example: Example, uses: Counter[str], rng: random.Random
+) -> Iterator[tuple[Claim, str]]:
     passage, mentions, sentences = example.passage, example.mentions, example.words.sentences
     boost = WRITTEN_BOOST if passage.source == "written-statements" else 1
     related = {frozenset((s.subject, s.object)) for s in passage.statements}
@@ -84,7 +89,8 @@ def _from_labels(example: Example, rng: random.Random) -> Iterator[tuple[Claim, 
             if {sentences[mentions[end].first] for end in (a, b)} != {statement.sentence}:
                 continue
             asserted = statement.modality == "asserted"
-            share = {"asserted": KEPT, "hedged": HEDGES, "denied": 1}[statement.modality]
+            kept = max(KEPT, FEWEST_KEPT / uses[statement.meaning])
+            share = {"asserted": kept, "hedged": HEDGES, "denied": 1}[statement.modality]
             if rng.random() < share * boost:
                 yield _claim(example, a, statement.phrase, b), statement.modality
             if not asserted or statement.meaning in _SYMMETRIC:
@@ -123,20 +129,33 @@ class VerifierRecipe:
     def judgements(self, name: str) -> list[Judgement]:
         return read_judgements(self.data, self.labels / "judgements" / f"{name}.jsonl")
 
-    def train(self, network: VerifierNetwork) -> None:
+    @cached_property
+    def examples(self) -> list[Example]:
         labelled = corpus.labelled_passages(self.data, self.labels)
-        passages = [passage for passage in labelled if not corpus.is_held_out(passage)]
+        rng, pool = random.Random(0), corpus.name_pool(self.data)
+        renamed = (swap_names(p, pool, 0.5, rng) for p in labelled if not corpus.is_held_out(p))
+        return [example_of(passage, self.tokenizer) for passage in renamed]
+
+    def _batch(self, claims: Sequence[tuple[Claim, str]]) -> list[Judged]:
+        return [Judged(claim.tokens(self.tokenizer), _RIGHT[verdict]) for claim, verdict in claims]
+
+    def steps(self) -> list[Callable[[], list[Judged]]]:
         # The verifier reads one sentence, so it cannot know that an antecedent is wrong.
         judged = [(j.claim, j.verdict) for j in self.judgements("training") if j.verdict in _RIGHT]
-        rng, pool, steps = random.Random(0), corpus.name_pool(self.data), []
-        for _ in range(EPOCHS):
-            renamed = (swap_names(passage, pool, 0.5, rng) for passage in passages)
-            made = (
-                pair for p in renamed for pair in _from_labels(example_of(p, self.tokenizer), rng)
-            )
-            items = [Judged(c.tokens(self.tokenizer), _RIGHT[v]) for c, v in (*judged, *made)]
-            steps += batches(items, lambda item: len(item.tokens), BATCH_TOKENS, rng)
-        fit(network, steps, RATE, self.work / "verifier.pt")
+        uses = Counter(s.meaning for e in self.examples for s in e.passage.statements)
+        rng = random.Random(0)
+        epochs = (
+            judged + [pair for e in self.examples for pair in _from_labels(e, uses, rng)]
+            for _ in range(EPOCHS)
+        )
+        return [
+            partial(self._batch, some)
+            for epoch in epochs
+            for some in batches(epoch, lambda pair: len(pair[0].marked()), BATCH_CHARACTERS, rng)
+        ]
+
+    def train(self, network: VerifierNetwork) -> None:
+        fit(network, self.steps(), RATE, self.work / "verifier.pt")
 
     def calibration(self, verifier: EmbeddedVerifier) -> Floats:
         """Three weights that turn both models' log-odds into the chance that the evidence states
