@@ -178,4 +178,4 @@ def test_a_fact_is_less_sure_for_resting_on_a_folded_description():
     names = {"Heron": ACTOR, "group": ACTOR, "NEWT": "malware"}
     used = ("group", "used", "NEWT", -1, {"confidence": 0.99})
     (folded,) = curated(f"Heron is new. {PAGES}The group used NEWT.", names, [used]).facts
-    assert 0.7 < folded.confidence < 0.9
+    assert 0.6 < folded.confidence < 0.9

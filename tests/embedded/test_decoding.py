@@ -160,6 +160,11 @@ def test_a_claim_is_indirect_if_a_mention_lacks_its_name(mention, indirect):
     assert Claim(text, "Heron", "used", "NEWT", *places).is_indirect == indirect
 
 
+def test_a_claim_across_two_sentences_is_indirect():
+    claim = Claim("NEWT is new. Keys are logged.", "NEWT", "logs", "Keys", Span(0, 4), Span(13, 17))
+    assert claim.is_indirect
+
+
 def test_the_vendor_is_not_the_malware():
     assert meant(["NEWT", "LARK", "The vendor"], [1, 0, 0]) == (2,)
 

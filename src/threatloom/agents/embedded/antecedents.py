@@ -19,7 +19,7 @@ from threatloom.graph import Entity, Graph
 from threatloom.groups import Groups
 
 WEIGHTS = Path("curator", "antecedents.json")
-SURE = 0.8  # the chance that a name needs; the model card shows how it was set
+SURE = 0.7  # the chance that a name needs; the model card shows how it was set
 RECENT = 2000  # characters that count as the same section
 OPENING = 600  # characters in which a report says what it is about
 DWELT_ON = 3  # facts of which an actor is the subject; with fewer it is often a passing mention

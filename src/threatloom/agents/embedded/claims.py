@@ -9,6 +9,7 @@ from tokenizers import Tokenizer
 from threatloom.agents.embedded.names import words_of
 from threatloom.agents.embedded.words import Ints, split_words
 from threatloom.graph import Fact, Graph, Span
+from threatloom.read.chunks import sentences
 
 # Words kept around the two ends. What denies or hedges a fact mostly comes before it.
 WORDS_BEFORE, WORDS_AFTER, WORDS_BETWEEN = 22, 12, 56
@@ -25,9 +26,12 @@ class Claim:
 
     @property
     def is_indirect(self) -> bool:
-        """Whether an end rests on a pronoun or a description, which the verifier cannot check."""
+        """Whether an end rests on a pronoun, a description or another sentence.
+
+        The verifier cannot check that such an end is the right thing.
+        """
         ends = (self.subject, self.subject_at), (self.object, self.object_at)
-        return any(
+        return len(sentences(self.text)) > 1 or any(
             not at or not set(words_of(name)) & set(words_of(self.text[at.start : at.end]))
             for name, at in ends
         )

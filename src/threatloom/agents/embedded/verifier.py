@@ -27,7 +27,7 @@ OUTCOMES = ("explicit", "entailed", "hedged", "denied", "reversed", "unstated")
 EXPLICIT, ENTAILED, HEDGED, DENIED, REVERSED, UNSTATED = range(6)
 HEAD = "head.safetensors"
 BATCH_TOKENS = 200
-WEAKEST = 0.75  # the confidence that a fact needs; the model card shows how it was set
+WEAKEST = 0.8  # the confidence that a fact needs; the model card shows how it was set
 
 
 def calibration_inputs(outcomes: Floats, proposed: float | None) -> Floats:

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import onnx
+import onnxruntime
 import torch
 from safetensors.numpy import save
 from torch import Tensor, nn
@@ -51,6 +53,17 @@ def export_encoder(
     write_encoder(weights, encoder.plan, folder / GRAPH)
 
 
+def _fold_constants(path: Path) -> None:
+    """Do once what ONNX Runtime would do at every start. The result has only standard operators."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath = str(path)
+    onnxruntime.InferenceSession(path.read_bytes(), options)
+    model = onnx.load(path)
+    del model.opset_import[1:]
+    onnx.save(model, path)
+
+
 def _export_head(head: nn.Module, inputs: Mapping[str, Tensor], path: Path) -> None:
     """Trace a head. Every axis of every input may vary."""
     axes = {name: {n: f"{name}{n}" for n in range(x.dim())} for name, x in inputs.items()}
@@ -65,6 +78,7 @@ def _export_head(head: nn.Module, inputs: Mapping[str, Tensor], path: Path) -> N
             opset_version=20,
             dynamo=False,
         )
+    _fold_constants(path)
 
 
 def export_heads(network: ExtractorNetwork, folder: Path) -> None:

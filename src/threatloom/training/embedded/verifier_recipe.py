@@ -45,7 +45,7 @@ _RIGHT |= {"asserted": (EXPLICIT, ENTAILED), "garbled": (UNSTATED,)}
 
 @dataclass(frozen=True)
 class Judgement:
-    """A candidate that the extractor drew from text it was not trained on, and its verdict."""
+    """A candidate that an extractor proposed, and its verdict."""
 
     claim: Claim
     confidence: float | None  # the extractor's; kept only for calibration
@@ -159,7 +159,7 @@ class VerifierRecipe:
 
     def calibration(self, verifier: EmbeddedVerifier) -> Floats:
         """Three weights that turn both models' log-odds into the chance that the evidence states
-        a fact, then the share of facts with a pronoun or a description that name the right thing.
+        a fact, then the share of indirect facts that name the right thing.
         """
         judgements = self.judgements("calibration")
         resolved = np.mean([j.verdict != "antecedent" for j in judgements if j.claim.is_indirect])
