@@ -8,7 +8,7 @@ from threatloom.agents.embedded.labels import Style
 @dataclass(frozen=True)
 class Tuning:
     style: Style
-    # Lower thresholds find more true facts, but a third of what they add is wrong.
+    # Lower thresholds find more true facts, but what they add is much more often wrong.
     eagerness: float = 1.5  # for mentions
     weakest_link: float = 0.15  # a pair below this is not even a candidate
     weakest_fact: float = 0.25  # a candidate below this may only serve as a bridge
