@@ -9,7 +9,7 @@ from threatloom.agents.embedded.passages import MOST_TOKENS, passages
 from threatloom.agents.embedded.phrases import Inflector, likeliest, spell
 from threatloom.agents.embedded.published import base_tokenizer
 from threatloom.agents.embedded.references import references
-from threatloom.agents.embedded.tags import best_mentions, edge_chances, tags_of
+from threatloom.agents.embedded.tags import best_mentions, edge_chances, parted, tags_of
 from threatloom.agents.embedded.tuning import tuning_for
 from threatloom.agents.embedded.words import END_TOKEN, split_words
 from threatloom.graph import Report, Span
@@ -178,3 +178,19 @@ def test_a_sentence_of_too_many_tokens_is_read_in_parts():
 
 def test_only_a_brief_is_read_in_the_style_of_news():
     assert [tuning_for("x" * size).style.news > 0 for size in (900, 50_000)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "text, finer, split",
+    [
+        ("Norway and Poland", [[0, 0], [2, 2]], True),
+        ("firms in Norway", [[0, 0], [2, 2]], True),
+        ("Trinidad and Tobago", [[0, 2]], False),
+        ("search and rescue", [[0, 0], [2, 2]], False),
+        ("flaw affecting Chrome", [[0, 0], [2, 2]], False),
+    ],
+)
+def test_a_span_that_joins_a_name_to_something_else_is_split(text, finer, split):
+    words = split_words(base_tokenizer(), text, [0])
+    found = parted(np.array([[0, 2]]), np.array(finer), words)
+    assert found.tolist() == (finer if split else [[0, 2]])

@@ -10,11 +10,11 @@ from tokenizers import Tokenizer
 from threatloom.agents.embedded.encoder import Encoder
 from threatloom.agents.embedded.features import coverage, pair_features, place_features
 from threatloom.agents.embedded.grammar import Grammar
-from threatloom.agents.embedded.labels import Labels
+from threatloom.agents.embedded.labels import GUIDE, Labels
 from threatloom.agents.embedded.names import listed
 from threatloom.agents.embedded.phrases import Inflector, likeliest, plain_wordings, spell
 from threatloom.agents.embedded.references import Reference, references, with_titles
-from threatloom.agents.embedded.tags import OUTSIDE, best_mentions, edge_chances
+from threatloom.agents.embedded.tags import OUTSIDE, best_mentions, edge_chances, parted, tags_of
 from threatloom.agents.embedded.tuning import Tuning
 from threatloom.agents.embedded.words import Floats, Ints, Words
 from threatloom.graph import Span
@@ -80,7 +80,14 @@ class Reader:
         states, attention = self._encoder([words.tokens])
         pooling, style = words.pooling(), np.array(tuning.style, np.float32)
         vectors, tags = self._run("tagger", states=states[0], pooling=pooling, style=style)
-        spans = _trimmed(words, best_mentions(tags, words.sentences, tuning.eagerness))
+        spans = best_mentions(tags, words.sentences, tuning.eagerness)
+        if tuning.style.news:  # those analysts often leave several names in one span
+            guide = np.array(GUIDE, np.float32)
+            _, plain = self._run("tagger", states=states[0], pooling=pooling, style=guide)
+            finer = parted(spans, best_mentions(plain, words.sentences, tuning.eagerness), words)
+            changed = tags_of(finer, len(words)) != tags_of(spans, len(words))
+            spans, tags = finer, np.where(changed[:, None], plain, tags)
+        spans = _trimmed(words, spans)
         if not len(spans):
             return [], []
         covered = coverage(spans, len(words))

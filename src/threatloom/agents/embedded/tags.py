@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from threatloom.agents.embedded.words import Floats, Ints
+from threatloom.agents.embedded.names import is_proper, listed
+from threatloom.agents.embedded.words import Floats, Ints, Words
 
 OUTSIDE, BEGIN, INSIDE, END, SINGLE = range(5)
 LONGEST_MENTION = 16  # words; 99.9% of the labelled mentions fit
@@ -55,3 +56,19 @@ def best_mentions(scores: Floats, sentences: Ints, eagerness: float) -> Ints:
             last = start
         last -= 1
     return np.array(mentions[::-1], np.int64).reshape(-1, 2)
+
+
+def parted(mentions: Ints, finer: Ints, words: Words) -> Ints:
+    """Split each mention that joins a name to other things, as "Norway and Poland" does.
+
+    `finer` is another reading of the same words, which keeps "Trinidad and Tobago" whole.
+    """
+    kept = []
+    for first, last in mentions.tolist():
+        parts = [(a, b) for a, b in finer.tolist() if first <= a and b <= last]
+        rest = set(range(first, last + 1)).difference(*(range(a, b + 1) for a, b in parts))
+        joined = (
+            len(parts) > 1 and rest and all(words.between(n, n) in listed("joining") for n in rest)
+        )
+        kept += parts if joined and is_proper(words.between(*parts[-1])) else [(first, last)]
+    return np.array(kept, np.int64).reshape(-1, 2)
