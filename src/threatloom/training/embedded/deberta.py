@@ -6,7 +6,6 @@ are those of `agents.embedded.base.read_base`.
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -20,21 +19,14 @@ Weights = Mapping[str, Floats]
 DROPOUT = 0.1
 
 
-def _keep(module: nn.Module, name: str, value: Floats, dtype: torch.dtype) -> None:
-    """Give a module a constant, which is not saved with it."""
-    module.register_buffer(name, torch.tensor(value, dtype=dtype), persistent=False)
-
-
 class Adapted(nn.Module):
     """A frozen linear map plus a trained low-rank one."""
 
-    weight: Tensor
-    bias: Tensor
-
     def __init__(self, base: Weights, name: str, rank: int, dtype: torch.dtype) -> None:
         super().__init__()
-        for part in ("weight", "bias"):
-            _keep(self, part, base[f"{name}.{part}"], dtype)
+        self.weight, self.bias = (
+            torch.tensor(base[f"{name}.{part}"], dtype=dtype) for part in ("weight", "bias")
+        )
         outputs, inputs = self.weight.shape
         self.rank = rank
         if rank:
@@ -57,20 +49,20 @@ def _skewed(scores: Tensor) -> Tensor:
 
 
 class Layer(nn.Module):
-    norms: Tensor
-    position_keys: Tensor
-    position_queries: Tensor
-
     def __init__(self, base: Weights, name: str, rank: int, dtype: torch.dtype) -> None:
         super().__init__()
         self.attend, self.merge, self.widen, self.narrow = (
             Adapted(base, f"{name}.{part}", rank, dtype)
             for part in ("attend", "merge", "widen", "narrow")
         )
-        norms = [[base[f"{name}.norm{n}.{part}"] for part in ("weight", "bias")] for n in (1, 2)]
-        _keep(self, "norms", np.array(norms), torch.float32)
-        for part in ("position_keys", "position_queries"):
-            _keep(self, part, base[f"{name}.{part}"], dtype)
+        self.norms = [
+            [torch.tensor(base[f"{name}.{norm}.{part}"]) for part in ("weight", "bias")]
+            for norm in ("norm1", "norm2")
+        ]
+        self.position_keys, self.position_queries = (
+            torch.tensor(base[f"{name}.{part}"], dtype=dtype)
+            for part in ("position_keys", "position_queries")
+        )
         self.drop = nn.Dropout(DROPOUT)
 
     def forward(self, x: Tensor, padding: Tensor, positions: Tensor) -> tuple[Tensor, Tensor]:
@@ -98,12 +90,10 @@ class Layer(nn.Module):
 
 
 class Encoder(nn.Module):
-    embeddings: Tensor
-
     def __init__(self, base: Weights, plan: EncoderPlan, dtype: torch.dtype) -> None:
         super().__init__()
         self.plan, self.dtype = plan, dtype
-        _keep(self, "embeddings", base["embeddings"], torch.float32)
+        self.embeddings = torch.tensor(base["embeddings"])
         self.layers = nn.ModuleList(
             Layer(base, f"layers.{n}", plan.rank if n >= plan.frozen else 0, dtype)
             for n in range(plan.layers)

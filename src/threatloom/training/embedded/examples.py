@@ -14,6 +14,7 @@ from threatloom.agents.embedded.phrases import FORMS, LONGEST_PHRASE, STOP, Infl
 from threatloom.agents.embedded.words import Words, split_words
 from threatloom.training.embedded.passages import Passage, Statement
 
+IGNORED = -100  # a target that costs nothing
 FEWEST_USES = 5  # of a hint or a small word, for it to get an output of its own
 
 
@@ -81,7 +82,7 @@ def stating_pairs(
 def phrase_truth(
     statement: Statement, words: Words, inflector: Inflector, small: Mapping[str, int], width: int
 ) -> NDArray[np.bool_]:
-    """Which choices are right at each step, among `width` words. None, if it cannot be written."""
+    """Which choices are right at each step, among `width` words; all false if unwritable."""
     parts = phrase_words(statement.phrase)
     truth = np.zeros((LONGEST_PHRASE, len(small) + FORMS * width), bool)
     here = np.flatnonzero(words.sentences == statement.sentence).tolist()
@@ -104,7 +105,7 @@ def hint_number(hint: str, numbers: dict[str, int]) -> int:
     parts = hint.split()
     endings = [" ".join(parts[start:]) for start in range(len(parts))]
     forms = (form for ending in endings for form in (ending.removesuffix("s"), ending))
-    return next((numbers[form] for form in forms if form in numbers), -100)
+    return next((numbers[form] for form in forms if form in numbers), IGNORED)
 
 
 def labels_of(examples: Sequence[Example], inflector: Inflector) -> Labels:

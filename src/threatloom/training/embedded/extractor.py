@@ -13,12 +13,11 @@ from threatloom.agents.embedded.features import coverage, pair_features, place_f
 from threatloom.agents.embedded.labels import MODALITIES, Labels
 from threatloom.agents.embedded.words import Ints
 from threatloom.training.embedded.deberta import Encoder
-from threatloom.training.embedded.examples import Mention
+from threatloom.training.embedded.examples import IGNORED, Mention
 from threatloom.training.embedded.fitting import stacked
 from threatloom.training.embedded.heads import NEVER, Linker, Tagger, one_hot
 from threatloom.training.embedded.phraser import Phraser
 from threatloom.training.embedded.targets import (
-    IGNORED,
     Batch,
     link_truth,
     reference_truth,

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import nn
 
 from threatloom.errors import ThreatloomError
 
@@ -66,7 +66,7 @@ def fit(
         network.parameters(), rate, betas=(0.9, 0.98), weight_decay=0.03, fused=True
     )
     done = _resume(checkpoint, network, optimiser, len(steps))
-    running: dict[str, list[Tensor]] = defaultdict(list)
+    running: dict[str, list[float]] = defaultdict(list)
     started = time.monotonic()
     for step, batch in enumerate(steps[done:], done + 1):
         share = min(step / WARM_UP_STEPS, 1, 1.25 * (1 - (step - 1) / len(steps)))
@@ -78,12 +78,12 @@ def fit(
         optimiser.step()
         optimiser.zero_grad()
         for name, loss in losses.items():
-            running[name].append(loss.detach())
+            running[name].append(loss.item())
         if step % CHECKPOINT_STEPS == 0 or step == len(steps):
             state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
             torch.save(state | {"done": step, "steps": len(steps)}, checkpoint.with_suffix(".part"))
             checkpoint.with_suffix(".part").replace(checkpoint)
-            figures = " ".join(f"{k} {torch.stack(v).mean():.3f}" for k, v in running.items())
+            figures = " ".join(f"{k} {np.mean(v):.3f}" for k, v in running.items())
             log.info("%d/%d %.0fs %s", step, len(steps), time.monotonic() - started, figures)
             running.clear()
     network.eval()

@@ -12,6 +12,7 @@ from threatloom.agents.embedded.phrases import Inflector
 from threatloom.agents.embedded.tags import OUTSIDE, best_mentions, tags_of
 from threatloom.agents.embedded.words import UNKNOWN_TOKEN, Floats, Ints
 from threatloom.training.embedded.examples import (
+    IGNORED,
     Example,
     Mention,
     hint_number,
@@ -21,7 +22,6 @@ from threatloom.training.embedded.examples import (
 from threatloom.training.embedded.fitting import stacked
 
 Bools = NDArray[np.bool_]
-IGNORED = -100  # a target that costs nothing
 MASKED_SHARE = 0.05
 EAGERNESS = 2.5  # more than at run time, since the tagger is surer of passages that it has seen
 MOVED_SHARE = 0.4  # of labelled mentions, whose edges give way to the tagger's
